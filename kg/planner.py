@@ -78,8 +78,9 @@ class Planner:
         turns_left: int = MAX_HOPS,
         haste: float = 0.0,
         message: np.ndarray | None = None,
+        count: int = ROUTES,
     ) -> Plan:
-        """Plan from any of `sources`, each with the cost of starting there.
+        """Plan up to `count` routes from any of `sources`, each with the cost of starting there.
 
         No route steps onto a concept in `used` or has more hops than `turns_left`. `haste` is added
         to every hop, and `message` is the vector of the line to be answered.
@@ -91,9 +92,9 @@ class Planner:
         barred = {form for word in (*used, *starts) for form in forms(word)} | {*spoilers}
         search = _Search(self, graph, target, barred - {target}, haste, message)
         limit = max(1, min(turns_left, MAX_HOPS))
-        if routes := search.routes(starts, limit):
+        if routes := search.routes(starts, limit, count):
             return Plan(routes, graph)
-        return Plan(search.opening(min(limit - 1, OPENING_HOPS)), graph, fresh=True)
+        return Plan(search.opening(min(limit - 1, OPENING_HOPS), count), graph, fresh=True)
 
     def link(self, first: str, second: str) -> Triple:
         """The triple that a step between neighbours in G_global stands on."""
@@ -160,13 +161,13 @@ class _Search:
             level = (near & self._to_go.keys()) - self._hops_to_go.keys()
             self._hops_to_go.update(dict.fromkeys(level, hops))
 
-    def routes(self, starts: Mapping[str, float], limit: int) -> tuple[Route, ...]:
+    def routes(self, starts: Mapping[str, float], limit: int, count: int) -> tuple[Route, ...]:
         heap: list[tuple[float, float, tuple[str, ...]]]  # Estimate, cost so far, path.
         heap = [(cost, cost, (word,)) for word, cost in starts.items()]
         heapq.heapify(heap)
         found: dict[str, Route] = {}
         extended = 0
-        while heap and len(found) < ROUTES and not (found and extended > SEARCH_LIMIT):
+        while heap and len(found) < count and not (found and extended > SEARCH_LIMIT):
             _, cost, path = heapq.heappop(heap)
             if len(path) > 1 and path[1] in found:
                 continue
@@ -179,11 +180,11 @@ class _Search:
                 heapq.heappush(heap, (estimate, cost + step, (*path, node)))
         return tuple(found.values())
 
-    def opening(self, hops: int) -> tuple[Route, ...]:
+    def opening(self, hops: int, count: int) -> tuple[Route, ...]:
         """Routes from the best topics that lie `hops` from the target, or as far as any do."""
         paths = [path for path in self._paths.values() if len(path) <= hops + 1]
         paths.sort(key=lambda path: (-len(path), self._to_go[path[-1]]))
-        return tuple(self._route(path[::-1], self._to_go[path[-1]]) for path in paths[:ROUTES])
+        return tuple(self._route(path[::-1], self._to_go[path[-1]]) for path in paths[:count])
 
     def _next_steps(self, path: tuple[str, ...], limit: int) -> list[tuple[str, float]]:
         here, vector, graph = path[-1], self._planner.vector, self._planner.graph

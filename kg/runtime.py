@@ -1,5 +1,6 @@
 """ONNX Runtime sessions, set up the same way for every model."""
 
+import os
 from pathlib import Path
 
 import onnxruntime
@@ -7,6 +8,7 @@ import onnxruntime
 
 def open_session(path: Path) -> onnxruntime.InferenceSession:
     options = onnxruntime.SessionOptions()
+    options.intra_op_num_threads = int(os.environ.get("OMP_NUM_THREADS") or 0)  # As torch does.
     # Idle threads that spin after a run would take the core that the next model needs.
     options.add_session_config_entry("session.force_spinning_stop", "1")
     options.log_severity_level = 4  # Failures arrive as exceptions.

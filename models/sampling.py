@@ -3,6 +3,9 @@
 A candidate cannot end until it has said its keyword. The keyword's next token is favoured more
 the longer the line runs, and at a deadline it is forced; such a line reads badly, so its low
 likelihood loses it the ranking unless nothing better was written.
+
+Candidates that begin alike are computed once until they part, and one that falls far behind the
+likeliest is given up, as it could not win.
 """
 
 import re
@@ -23,6 +26,7 @@ URGE = 0.4  # and by how many nats more at each token after that.
 FOLLOW_THROUGH = 3.0  # Nats in favour of finishing a keyword that has been begun.
 OVERRUN = 2.5  # Nats against ending a question, and so the line, that lacks the keyword.
 DEADLINE = 24
+BEHIND = 6.5  # Nats behind the likeliest at which a candidate is given up. Fewer is faster.
 MAX_TOKENS = 32  # Not counting a keyword forced at the deadline.
 PLAIN = re.compile(r" ?[A-Za-z0-9]+|'[a-z]*|[.,?!-]")
 
@@ -54,6 +58,11 @@ class _Draft:
     forced: list[int] = field(default_factory=list)
 
     @property
+    def key(self) -> tuple[int, ...]:
+        """Equal for drafts that have written the same so far."""
+        return (self.job, *self.ids)
+
+    @property
     def ends_with_keyword(self) -> bool:
         return any(self.ids[-len(spelling) :] == spelling for spelling in self.spellings)
 
@@ -77,7 +86,7 @@ class Sampler:
     def sample(
         self, jobs: Sequence[Job], *, heat: float = 1.0, exactly: int | None = None
     ) -> list[list[Candidate]]:
-        """Each job's candidates.
+        """Each job's candidates: at least one, and at most its `count`.
 
         `heat` over 1 makes them more varied. `exactly` fixes their length in tokens, for timing.
         """
@@ -87,7 +96,8 @@ class Sampler:
         )
         capacity = 1 + sum(len(job.prompt) + job.count * (longest + 2) for job in jobs)
         step, length = self.decoder.begin(capacity), 1
-        drafts, first = [], []
+        drafts: list[_Draft] = []
+        log_probs: dict[tuple[int, ...], np.ndarray] = {}
         for number, job in enumerate(jobs):
             size = len(job.prompt)
             sees = np.zeros((size, capacity), bool)
@@ -95,32 +105,37 @@ class Sampler:
             sees[:, length : length + size] = np.tri(size, dtype=bool)
             length += size
             ids, places = np.array(job.prompt), np.arange(1, size + 1)
-            first += [step(ids, places, sees[:, :length], np.array([size - 1]))[0]] * job.count
+            log_probs[(number,)] = step(ids, places, sees[:, :length], np.array([size - 1]))[0]
             drafts += [
                 _Draft(number, sees[-1].copy(), spellings[number], has_keyword=not job.keyword)
                 for _ in range(job.count)
             ]
 
-        active, log_probs = drafts, np.array(first)
+        active = drafts
         while True:
-            for draft, row in zip(active, log_probs, strict=True):
-                token = self._forced(draft)
+            for draft in active:
+                row, token = log_probs[draft.key], self._forced(draft)
                 if token is None:
                     scores = self._scores(draft, row, may_end=not exactly)
                     token = _draw(scores / heat, jobs[draft.job].rng)
                 draft.add(token, float(row[token]))
-            active = [d for d in active if d.ids[-1] != NEWLINE and len(d.ids) != exactly]
+            if not exactly:
+                drafts = _contenders(drafts, BEHIND * heat)
+            active = [d for d in drafts if d.ids[-1] != NEWLINE and len(d.ids) != exactly]
             if not active:
                 break
+            distinct = {draft.key: draft for draft in active}
+            slots = {key: slot for slot, key in enumerate(distinct, length)}
+            length += len(slots)
             for draft in active:
-                draft.sees[length] = True
-                length += 1
-            log_probs = step(
-                np.array([draft.ids[-1] for draft in active]),
-                np.array([len(jobs[draft.job].prompt) + len(draft.ids) for draft in active]),
-                np.array([draft.sees[:length] for draft in active]),
-                np.arange(len(active)),
+                draft.sees[slots[draft.key]] = True
+            rows = step(
+                np.array([draft.ids[-1] for draft in distinct.values()]),
+                np.array([len(jobs[d.job].prompt) + len(d.ids) for d in distinct.values()]),
+                np.array([draft.sees[:length] for draft in distinct.values()]),
+                np.arange(len(distinct)),
             )
+            log_probs = dict(zip(distinct, rows, strict=True))
         candidates: list[list[Candidate]] = [[] for _ in jobs]
         for draft in drafts:
             text = self._prompter.decode(draft.ids)
@@ -159,6 +174,18 @@ class Sampler:
             token = spelling[begun]
             scores[token] = row[token] + (FOLLOW_THROUGH if begun else urge)
         return scores
+
+
+def _contenders(drafts: list[_Draft], margin: float) -> list[_Draft]:
+    totals = [sum(draft.log_probs) for draft in drafts]
+    best: dict[int, float] = {}
+    for draft, total in zip(drafts, totals, strict=True):
+        best[draft.job] = max(total, best.get(draft.job, total))
+    return [
+        draft
+        for draft, total in zip(drafts, totals, strict=True)
+        if draft.ids[-1] == NEWLINE or total > best[draft.job] - margin
+    ]
 
 
 def _draw(scores: np.ndarray, rng: np.random.Generator) -> int:

@@ -25,7 +25,7 @@ from models.prompt import Prompter
 from models.sampling import Candidate, Job, Sampler
 from models.transcript import Line
 
-CANDIDATES = 12
+CANDIDATES = 10
 ROUNDS = 4  # Of sampling, while every candidate is faulty.
 # A candidate's score is its log-probability in nats, plus these. The sum, not the mean a token,
 # is what best told sensible candidates from silly ones: every added word is a chance to go wrong.
@@ -68,7 +68,8 @@ class Writer:
                 [jobs[number] for number in waiting], heat=1 + attempt / 3
             )
             for number, candidates in zip(waiting, sampled, strict=True):
-                usable = (c for c in candidates if _may_be_said(c.text, requests[number]))
+                distinct = {candidate.text: candidate for candidate in candidates}.values()
+                usable = (c for c in distinct if _may_be_said(c.text, requests[number]))
                 pools[number] += [(_faults(c.text, requests[number]), c) for c in usable]
             waiting = [number for number in waiting if all(faults for faults, _ in pools[number])]
             if not waiting:
