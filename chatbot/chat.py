@@ -7,17 +7,24 @@ import numpy as np
 
 from chatbot import crisis
 from chatbot.inputs import clean_concept, clean_message
-from chatbot.steering import MAX_TURNS, Move
+from chatbot.systems import DEFAULT, check_system
+from chatbot.systems.base import Cue, System
 from chatbot.turn import Conversation, Phase, Turn, lines_of
 from kg.words import mentions, same_word
+from models.steering import MAX_TURNS
 from models.transcript import Line, Transcript
-from models.writer import Request
 
 if TYPE_CHECKING:
     from chatbot.bot import Bot
 
 MEMORY = 12  # Turns that a reply takes into account, so a long chat is no slower than a short one.
 HIDDEN = "(hidden)"
+OPENERS = (
+    "I just got back from walking my dog.",
+    "I made pasta for dinner last night.",
+    "It has been raining all week here.",
+    "I'm learning to play the guitar.",
+)
 
 
 class Chat:
@@ -37,9 +44,9 @@ class Chat:
         return self._store.turns(self.id, last)
 
     def leg(self) -> list[Turn]:
-        """The first turns toward the present target, which hold all the steering."""
+        """The last turns of steering toward the present target."""
         since = self.conversation.since
-        return self._store.turns(self.id, between=(since, since + MAX_TURNS))
+        return self._store.turns(self.id, MAX_TURNS, since=since, besides=Phase.CHATTING)
 
     def say(self, message: str) -> Turn:
         """The bot's answer to a message. The turn is on disk before this returns."""
@@ -47,13 +54,35 @@ class Chat:
         with self._bot.busy:
             return self._answer(self.turns(MEMORY), message)
 
+    def play(self) -> Turn:
+        """A turn in which the bot writes the visitor's message too, steering on both sides."""
+        with self._bot.busy:
+            conversation, past = self.conversation, self.turns(MEMORY)
+            if any(turn.phase == Phase.SUPPORT for turn in past):
+                raise ValueError("The bot will not play in this chat. Start a new one.")
+            number = past[-1].number + 1 if past else 0
+            rng = np.random.default_rng([conversation.seed, number])
+            if not past:
+                return self._answer(past, str(rng.choice(OPENERS)), played=True)
+            steers = number == conversation.since or not past[-1].reached
+            target = conversation.target if steers else None
+            cue = Cue(lines_of(past), target, number - conversation.since, rng, "user")
+            (message,) = self._system(conversation, steers=steers).reply([cue])
+            return self._answer(past, message.text, played=True)
+
     def retry(self) -> Turn:
         """Word the last reply anew."""
         with self._bot.busy:
             turns = self.turns(MEMORY + 1)
             if not turns or turns[-1].number < self.conversation.since:
                 raise ValueError("There is no reply toward this target to retry yet.")
-            return self._answer(turns[:-1], turns[-1].message, replacing=turns[-1])
+            last = turns.pop()
+            return self._answer(turns, last.message, replacing=last, played=last.played)
+
+    def switch(self, system: str) -> None:
+        """Steer with this system from the next turn on."""
+        with self._bot.busy:
+            self._store.update(replace(self.conversation, system=check_system(system)))
 
     def retarget(self, target: str) -> None:
         """Start steering afresh, toward this target, from the next turn on."""
@@ -73,18 +102,27 @@ class Chat:
 
     def transcript(self) -> Transcript:
         """The whole conversation. While the target is hidden, it holds nothing that tells it."""
-        conversation, lines = self.conversation, lines_of(self.turns())
+        conversation, turns = self.conversation, self.turns()
+        lines = lines_of(turns)
+        for at in (2 * number for number, turn in enumerate(turns) if turn.played):
+            lines[at] = replace(lines[at], speaker="bot" if at else "context")
         if conversation.hidden:
             return Transcript(HIDDEN, tuple(Line(line.speaker, line.text) for line in lines))
         return Transcript(conversation.target, tuple(lines), conversation.system)
 
-    def _answer(self, past: list[Turn], message: str, replacing: Turn | None = None) -> Turn:
+    def _system(self, conversation: Conversation, *, steers: bool) -> System:
+        """Once the target is reached, every system chats on through the writer."""
+        return self._bot.system(conversation.system if steers else DEFAULT)
+
+    def _answer(
+        self, past: list[Turn], message: str, *, replacing: Turn | None = None, played: bool = False
+    ) -> Turn:
         conversation = self.conversation
         number = past[-1].number + 1 if past else 0
         phase = past[-1].phase if number > conversation.since else Phase.STEERING
         retries = replacing.retries + 1 if replacing else 0
-        turn = Turn(number, message, "", conversation.target, phase, retries=retries)
-        if self._bot.is_crisis(message):
+        turn = Turn(number, message, "", conversation.target, phase, retries=retries, played=played)
+        if not played and self._bot.is_crisis(message):
             turn = replace(turn, reply=crisis.HELP, phase=Phase.SUPPORT)
         elif phase == Phase.SUPPORT:
             turn = replace(turn, reply=crisis.STILL_HERE)
@@ -99,13 +137,11 @@ class Chat:
         self, turn: Turn, conversation: Conversation, history: list[Line], unwanted: list[str]
     ) -> Turn:
         """Fill in the reply of a turn that still has the phase of the one before it."""
-        steering, lines = self._bot.steering, [*history, Line("user", turn.message)]
-        heard, move = steering.hear(lines), Move()
-        if not turn.reached:
-            move = steering.move(lines, heard, turn.target, turn.number - conversation.since)
         rng = np.random.default_rng([conversation.seed, turn.number, turn.retries])
-        coming = Line("bot", "", move.source, move.keyword)
-        (reply,) = self._bot.writer.write([Request(lines, coming, heard.encoded, rng, unwanted)])
+        lines, gone = [*history, Line("user", turn.message)], turn.number - conversation.since
+        cue = Cue(lines, None if turn.reached else turn.target, gone, rng, unwanted=unwanted)
+        (answer,) = self._system(conversation, steers=not turn.reached).reply([cue])
+        reply, move = answer.text, answer.move
         if turn.reached or mentions(reply, turn.target):
             phase = Phase.CHATTING if turn.reached else Phase.ARRIVED
             turn = replace(turn, phase=phase, offer=self._offer(conversation))
@@ -114,6 +150,7 @@ class Chat:
             reply=reply,
             source=move.source,
             keyword=move.keyword,
+            choices=move.choices,
             routes=[list(route.concepts) for route in move.routes],
             links=list(dict.fromkeys(link for route in move.routes for link in route.links)),
         )

@@ -2,7 +2,6 @@
 
 import json
 import sqlite3
-import sys
 import threading
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
@@ -32,6 +31,12 @@ def create_conversations(db: Database) -> None:
         pk=("conversation", "number"),
         foreign_keys=[("conversation", "conversations", "id")],
     )
+
+
+@migrations()
+def add_choices(db: Database) -> None:
+    db.table("turns").add_column("choices", str, not_null_default="{}")
+    db.table("turns").add_column("played", int, not_null_default=0)
 
 
 class Store:
@@ -78,13 +83,13 @@ class Store:
             raise ValueError("This conversation has changed elsewhere. Open it again.") from None
 
     def turns(
-        self, id: str, last: int | None = None, between: tuple[int, int] = (0, sys.maxsize)
+        self, id: str, last: int | None = None, *, since: int = 0, besides: Phase | None = None
     ) -> list[Turn]:
-        """In order: all whose numbers are in the half-open range `between`, or the `last` few."""
-        where = "conversation = ? and number >= ? and number < ?"
+        """In order: all from number `since` on that are not in phase `besides`, or the `last` few."""
+        where = "conversation = ? and number >= ? and phase is not ?"
         with self._transaction() as db:
             rows = list(
-                db.table("turns").rows_where(where, [id, *between], "number desc", limit=last)
+                db.table("turns").rows_where(where, [id, since, besides], "number desc", limit=last)
             )
         return [_turn(row) for row in reversed(rows)]
 
@@ -140,5 +145,6 @@ class Store:
 def _turn(row: dict[str, Any]) -> Turn:
     del row["conversation"]
     links = [Triple(**link) for link in json.loads(row["links"])]
-    parsed = {"phase": Phase(row["phase"]), "routes": json.loads(row["routes"]), "links": links}
-    return Turn(**(row | parsed))
+    parsed = {name: json.loads(row[name]) for name in ("routes", "choices")}
+    typed = {"phase": Phase(row["phase"]), "links": links, "played": bool(row["played"])}
+    return Turn(**(row | parsed | typed))

@@ -37,6 +37,10 @@ class Turn:
     offer: str | None = None
     """A new target to try, once this one is reached."""
     retries: int = 0
+    choices: dict[str, float] = field(default_factory=dict)
+    """The likeliest keywords and their probabilities, if the keyword model chose."""
+    played: bool = False
+    """Whether the bot wrote the message too."""
 
     @property
     def route(self) -> list[str]:

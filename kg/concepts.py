@@ -63,6 +63,12 @@ class ConceptFinder:
                 best[concept] = self._salience(concept, meaning) + place
         return sorted((Mention(*item) for item in best.items()), key=lambda m: -m.salience)
 
+    def spot(self, message: str) -> list[str]:
+        """The concepts in a message, in its order, whatever their salience."""
+        with self._lock, self._nlp.memory_zone():
+            found = sorted(self._spot(self._nlp(fold(message.replace("-", " ")))))
+        return list(dict.fromkeys(concept for _, concept in found))
+
     def _spot(self, doc: Doc) -> list[tuple[int, str]]:
         """(position, concept) for the longest phrases, then for the words outside them."""
         spans = (doc[at : at + size] for size in PHRASE_WORDS for at in range(len(doc) - size + 1))

@@ -1,6 +1,7 @@
 """all-MiniLM-L6-v2 sentence vectors, through ONNX Runtime so that `kg` needs no torch model."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from functools import lru_cache
 
 import numpy as np
 from tokenizers import Tokenizer
@@ -13,6 +14,7 @@ REPO = "Xenova/all-MiniLM-L6-v2"
 WIDTH = 384
 MAX_TOKENS = 128
 BATCH = 64
+RECENT = 128
 
 
 class Encoder:
@@ -26,9 +28,22 @@ class Encoder:
         self._tokenizer.encode_special_tokens = True  # A typed "[SEP]" is text.
         with reading(model_file(REPO, "onnx/model.onnx")) as path:
             self._session = open_session(path)
+        self.read = lru_cache(RECENT)(lambda text: next(self.states([text]))[1])
+        """One line's token states. Each line of a chat is needed by several models and turns."""
+
+    def encode_line(self, text: str) -> np.ndarray:
+        return unit(self.read(text).sum(axis=0))
 
     def encode(self, texts: Sequence[str], *, progress: bool = False) -> np.ndarray:
         vectors = np.empty((len(texts), WIDTH), np.float32)
+        for row, states in self.states(texts, progress=progress):
+            vectors[row] = states.sum(axis=0)
+        return unit(vectors)
+
+    def states(
+        self, texts: Sequence[str], *, progress: bool = False
+    ) -> Iterator[tuple[int, np.ndarray]]:
+        """Each text's number and its tokens' last states, (tokens, WIDTH), shortest text first."""
         by_length = np.argsort([len(text) for text in texts], kind="stable")
         for start in tqdm(range(0, len(texts), BATCH), "Embedding", disable=not progress):
             rows = by_length[start : start + BATCH]
@@ -37,8 +52,8 @@ class Encoder:
             mask = np.array([item.attention_mask for item in batch])
             feed = {"input_ids": ids, "attention_mask": mask, "token_type_ids": np.zeros_like(ids)}
             states = self._session.run(None, feed)[0]  # (texts, tokens, WIDTH)
-            vectors[rows] = (states * mask[:, :, None]).sum(axis=1)
-        return unit(vectors)
+            for row, padded, length in zip(rows, states, mask.sum(axis=1), strict=True):
+                yield int(row), padded[:length]
 
 
 def unit(vectors: np.ndarray) -> np.ndarray:

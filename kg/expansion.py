@@ -14,8 +14,8 @@ PULL = 1.5  # How far likeness to the goal counts against cost when the frontier
 
 def expand(
     graph: Graph, steps: Steps, start: Sequence[int], goal: np.ndarray, *, k: int, hops: int
-) -> Iterator[tuple[int, int, float]]:
-    """One direction of Algorithm 1, as (concept, neighbour, cost of the link).
+) -> Iterator[tuple[int, int, float, int]]:
+    """One direction of Algorithm 1, as (concept, neighbour, cost and code of the link).
 
     Each frontier concept takes the `k` neighbours nearest to itself and the `k` nearest to the
     vector `goal`. Nearness to itself is the step's cost, which counts evidence beside likeness.
@@ -32,11 +32,28 @@ def expand(
         np.put_along_axis(chosen, np.argsort(-toward, axis=1)[:, :k], True, axis=1)
         row, column = np.nonzero(chosen & real)
         reached, paid = to[row, column], cost[row, column]
-        yield from zip(frontier[row].tolist(), reached.tolist(), paid.tolist(), strict=True)
+        links = (frontier[row], reached, paid, steps.code[frontier][row, column])
+        yield from zip(*(part.tolist() for part in links), strict=True)
 
         total = spent[row] + paid + steps.toll[reached]
         best = np.argsort(total - PULL * likeness[row, column], kind="stable")
         best = best[~np.isin(reached[best], seen)]
         best = best[np.sort(np.unique(reached[best], return_index=True)[1])][:FRONTIER]
         frontier, spent = reached[best], total[best]
+        seen = np.concatenate([seen, frontier])
+
+
+def surroundings(
+    steps: Steps, start: Sequence[int], widths: Sequence[int]
+) -> Iterator[tuple[int, int, float, int]]:
+    """As `expand`, but with no goal: on each hop, each concept's `widths[hop]` cheapest links."""
+    frontier = seen = np.array(start, np.int32)
+    for width in widths:
+        to, cost, code = (
+            table[frontier][:, :width] for table in (steps.to, steps.cost, steps.code)
+        )
+        real = np.isfinite(cost)
+        links = (frontier[np.nonzero(real)[0]], to[real], cost[real], code[real])
+        yield from zip(*(part.tolist() for part in links), strict=True)
+        frontier = np.setdiff1d(to[real], seen)
         seen = np.concatenate([seen, frontier])

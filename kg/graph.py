@@ -91,6 +91,11 @@ class Graph:
         """Every triple that touches the concept."""
         return [self._triple(row) for row in self._rows(concept)] if concept in self else []
 
+    def neighbours(self, concept: str) -> set[str]:
+        rows = self._rows(concept) if concept in self else []
+        ends = np.concatenate([self.table.head[rows], self.table.tail[rows]])
+        return {self.concepts[number] for number in ends.tolist()} - {concept}
+
     def link(self, first: str, second: str) -> Triple | None:
         """The triple that best explains the link between two concepts, in either direction."""
         if first not in self or second not in self:

@@ -5,7 +5,7 @@ concepts on either side of a waypoint have little in common, which is how a chan
 """
 
 import heapq
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import lru_cache
 from itertools import pairwise
@@ -14,10 +14,10 @@ import networkx as nx
 import numpy as np
 
 from kg.encoder import Encoder, unit
-from kg.expansion import expand
+from kg.expansion import expand, surroundings
 from kg.graph import Graph
 from kg.steps import Steps, link_cost
-from kg.triple import Triple
+from kg.triple import Triple, link_code
 from kg.words import forms, mentions, same_word
 
 MAX_HOPS = 6
@@ -49,7 +49,7 @@ class Plan:
     routes: tuple[Route, ...]
     """The best route, then alternatives that each take another first step. Never empty."""
     graph: nx.Graph
-    """G_global. An edge's `weight` is its cost."""
+    """G_global. An edge's `weight` is its cost, and `code` its `link_code` as seen from `start`."""
     fresh: bool = False
     """True if nothing said led anywhere, so the route's first concept is itself a new subject."""
 
@@ -86,7 +86,9 @@ class Planner:
         to every hop, and `message` is the vector of the line to be answered.
         """
         starts = {word: cost for word, cost in sources.items() if not same_word(word, target)}
-        graph = self._global_graph(list(starts), target)
+        graph = self.global_graph(list(starts), [target])
+        for edge in graph.adj[target].values():
+            edge["weight"] *= ARRIVAL
         # A waypoint that says the target would end the route early, and unannounced.
         spoilers = [node for node in graph if target[:3] in node and mentions(node, target)]
         barred = {form for word in (*used, *starts) for form in forms(word)} | {*spoilers}
@@ -100,26 +102,44 @@ class Planner:
         """The triple that a step between neighbours in G_global stands on."""
         return self.graph.link(first, second) or Triple(first, "SimilarTo", second, 0, "vectors")
 
-    def _global_graph(self, sources: Sequence[str], target: str) -> nx.Graph:
+    def global_graph(self, sources: Sequence[str], targets: Sequence[str]) -> nx.Graph:
         """TopKG's Algorithm 1."""
-        names, toll = self.graph.concepts, self.steps.toll
-        goal = self.vector(target)
-        context = unit(sum((self.vector(word) for word in sources), np.zeros_like(goal)))
         graph = nx.Graph()
-        graph.add_nodes_from([target, *sources])
-        for words, toward in ((sources, goal), ([target], context)):
-            start = []
-            for word in words:
-                anchors = {word: 0.0} if word in self.graph else self.anchors(word)
-                start += [self.graph.index[anchor] for anchor in anchors]
-                graph.add_weighted_edges_from((word, a, c) for a, c in anchors.items() if a != word)
-            edges = expand(self.graph, self.steps, start, toward, k=self._k, hops=self._hops)
-            graph.add_weighted_edges_from((names[a], names[b], cost) for a, b, cost in edges)
-        for edge in graph.adj[target].values():
-            edge["weight"] *= ARRIVAL
-        index = self.graph.index
+        for words, others in ((sources, targets), (targets, sources)):
+            toward = unit(sum(map(self.vector, others), np.zeros_like(self.graph.matrix[0])))
+            start = self._enter(graph, words)
+            self._join(
+                graph, expand(self.graph, self.steps, start, toward, k=self._k, hops=self._hops)
+            )
+        return self._with_tolls(graph, targets)
+
+    def around(self, words: Sequence[str], widths: Sequence[int]) -> nx.Graph:
+        """The words and their neighbours, `widths[hop]` for each concept on each hop."""
+        graph = nx.Graph()
+        self._join(graph, surroundings(self.steps, self._enter(graph, words), widths))
+        return self._with_tolls(graph, ())
+
+    def _enter(self, graph: nx.Graph, words: Sequence[str]) -> list[int]:
+        """Add the words as nodes, and give the concepts from which they are expanded."""
+        graph.add_nodes_from(words)
+        start = [word for word in words if word in self.graph]
+        for word in (word for word in words if word not in self.graph):
+            for anchor, cost in self.anchors(word).items():
+                graph.add_edge(word, anchor, weight=cost, start=word, code=link_code("SimilarTo"))
+                start.append(anchor)
+        return [self.graph.index[concept] for concept in start]
+
+    def _join(self, graph: nx.Graph, links: Iterable[tuple[int, int, float, int]]) -> None:
+        names = self.graph.concepts
+        graph.add_edges_from(
+            (names[a], names[b], {"weight": cost, "start": names[a], "code": code})
+            for a, b, cost, code in links
+        )
+
+    def _with_tolls(self, graph: nx.Graph, free: Collection[str]) -> nx.Graph:
+        index, toll = self.graph.index, self.steps.toll
         for node, data in graph.nodes(data=True):
-            data["toll"] = float(toll[index[node]]) if node in index and node != target else 0.0
+            data["toll"] = float(toll[index[node]]) if node in index and node not in free else 0.0
         return graph
 
     def _anchors(self, word: str) -> dict[str, float]:

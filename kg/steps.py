@@ -1,9 +1,12 @@
 """What a step between two concepts costs a conversation, and each concept's cheapest steps."""
 
-import numpy as np
-from scipy import sparse
+from collections.abc import Sequence
+from dataclasses import dataclass
 
-from kg.graph import NOT_NOUNS, Graph, Traits
+import numpy as np
+
+from kg.graph import NOT_NOUNS, Graph, Traits, TripleTable
+from kg.triple import LINK_CODES, link_code
 
 CHOICES = 32  # Steps kept for each concept, which makes planning time independent of graph size.
 HOP = 0.25  # Paid for every step. Higher gives shorter routes with longer leaps.
@@ -17,7 +20,7 @@ FIT_ZIPF = (3.3, 5.2)
 FIT_CLARITY = 0.6
 HUB = 0.12  # For each doubling of a concept's links past HUB_LINKS.
 HUB_LINKS = 250
-CHUNK = 50_000
+CHUNK = 2_000  # Links whose vectors fit in the processor's cache together.
 
 
 def link_cost(similarity: np.ndarray, weight: np.ndarray) -> np.ndarray:
@@ -25,47 +28,69 @@ def link_cost(similarity: np.ndarray, weight: np.ndarray) -> np.ndarray:
 
 
 class Steps:
-    """Row `c` of `to` and `cost` holds concept `c`'s best links, cheapest first.
+    """Row `c` of `to`, `cost` and `code` holds concept `c`'s best links, cheapest first.
 
     A link's rank counts its far end's `toll`, the cost of using that concept as a waypoint.
     Unused places point back at `c` and cost infinity.
     """
 
     def __init__(self, graph: Graph) -> None:
-        table, size = graph.table, len(graph.concepts)
-        weights = sparse.csr_array((table.weight, (table.head, table.tail)), (size, size))
-        links = (weights + weights.T).tocoo()
-        similarity = np.concatenate(
-            [
-                np.vecdot(
-                    graph.matrix[links.row[at : at + CHUNK]],
-                    graph.matrix[links.col[at : at + CHUNK]],
-                )
-                for at in range(0, links.nnz, CHUNK)
-            ]
-        )
-        degree = np.bincount(links.row, minlength=size)
-        hub = HUB * np.log2(np.maximum(degree / HUB_LINKS, 1))
-        self.toll = (WAYPOINT[graph.traits.topic] + UNFIT * _unfit(graph.traits) + hub).astype(
-            np.float32
-        )
-
-        labels = sparse.csr_array((table.natural, (table.head, table.tail)), (size, size))
-        natural = (labels + labels.T)[links.row, links.col]
-        awkward = np.minimum(graph.traits.topic[links.row], graph.traits.topic[links.col]) > 0
-        cost = link_cost(similarity, links.data + NATURAL * natural) + AWKWARD * (
-            awkward & ~natural
-        )
-        order = np.lexsort((cost + self.toll[links.col], links.row))
-        rank = np.arange(links.nnz) - np.repeat(np.cumsum(degree) - degree, degree)
-        kept, rank = order[rank < CHOICES], rank[rank < CHOICES]
-        self.to = np.repeat(np.arange(size, dtype=np.int32)[:, None], CHOICES, axis=1)
-        self.cost = np.full((size, CHOICES), np.inf, np.float32)
-        self.to[links.row[kept], rank] = links.col[kept]
-        self.cost[links.row[kept], rank] = cost[kept]
+        size = len(graph.concepts)
+        links = _Links.of(graph.table, graph.relations, size)
+        hub = HUB * np.log2(np.maximum(np.bincount(links.start, minlength=size) / HUB_LINKS, 1))
+        self.toll = (_toll(graph.traits) + hub).astype(np.float32)
+        self.to, self.cost, self.code = _best(graph, links, self.toll, np.arange(size))
 
 
-def _unfit(traits: Traits) -> np.ndarray:
+@dataclass(frozen=True)
+class _Links:
+    """Each pair of linked concepts, once in each direction, with its triples summed up."""
+
+    start: np.ndarray
+    end: np.ndarray
+    weight: np.ndarray
+    natural: np.ndarray
+    code: np.ndarray
+    """The `link_code` of the triple that explains it best, as `Graph.link` chooses."""
+
+    @classmethod
+    def of(cls, table: TripleTable, relations: Sequence[str], size: int) -> "_Links":
+        head, tail = table.head.astype(np.int64), table.tail.astype(np.int64)
+        pairs, link = np.unique([head * size + tail, tail * size + head], return_inverse=True)
+        link = link.ravel()
+        weight, natural = (np.bincount(link, np.tile(x, 2)) for x in (table.weight, table.natural))
+        code = np.array([link_code(name) for name in relations])[table.relation]
+        is_telling = (code != link_code("RelatedTo")) & (table.weight > 1)
+        merit = (100 * table.weight.astype(float) + 1e9 * is_telling).astype(np.int64) * LINK_CODES
+        best = np.zeros(len(pairs), np.int64)
+        np.maximum.at(best, link, np.concatenate([merit + code, merit + code + 1]))
+        return cls(pairs // size, pairs % size, weight, natural > 0, best % LINK_CODES)
+
+
+def _best(
+    graph: Graph, links: _Links, toll: np.ndarray, rows: np.ndarray
+) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """`to`, `cost` and `code` for the concepts `rows`, which are sorted and start every link."""
+    start, end = links.start, links.end
+    similarity = np.zeros(len(start), np.float32)
+    for at in range(0, len(start), CHUNK):
+        part = slice(at, at + CHUNK)
+        similarity[part] = np.vecdot(graph.matrix[start[part]], graph.matrix[end[part]])
+    awkward = (np.minimum(graph.traits.topic[start], graph.traits.topic[end]) > 0) & ~links.natural
+    paid = link_cost(similarity, links.weight + NATURAL * links.natural) + AWKWARD * awkward
+    row = np.searchsorted(rows, start)
+    order = np.argsort(100.0 * row + paid + toll[end], kind="stable")  # By row, then by cost.
+    degree = np.bincount(row, minlength=len(rows))
+    rank = np.arange(len(row)) - np.repeat(np.cumsum(degree) - degree, degree)
+    kept, rank = order[rank < CHOICES], rank[rank < CHOICES]
+    to = np.repeat(rows.astype(np.int32)[:, None], CHOICES, axis=1)
+    cost, code = np.full(to.shape, np.inf, np.float32), np.zeros(to.shape, np.int8)
+    for table, column in ((to, end), (cost, paid), (code, links.code)):
+        table[row[kept], rank] = column[kept]
+    return to, cost, code
+
+
+def _toll(traits: Traits) -> np.ndarray:
     familiar = (FIT_ZIPF[0] <= traits.zipf) & (traits.zipf <= FIT_ZIPF[1])
     fit = familiar & (traits.clarity >= FIT_CLARITY) & ~np.isin(traits.kind, NOT_NOUNS)
-    return (traits.topic == 0) & ~fit
+    return WAYPOINT[traits.topic] + UNFIT * ((traits.topic == 0) & ~fit)

@@ -26,7 +26,18 @@ PHRASES = {
     "Synonym": "means",
     "UsedFor": "is used for",
 }
+# The relations that the keyword model tells apart, in the order of its weights. Append only.
+RELATIONS = (*PHRASES, "Causes", "SymbolOf")
+LINK_CODES = 2 * (len(RELATIONS) + 1)
 SYMMETRIC = {"LocatedNear", "RelatedTo", "SimilarTo", "Synonym"}
+
+
+def link_code(relation: str) -> int:
+    """The number of a link from head to tail. Its last bit is set for the way back.
+
+    All relations outside RELATIONS share one number.
+    """
+    return 2 * (RELATIONS.index(relation) if relation in RELATIONS else len(RELATIONS))
 
 
 @dataclass(frozen=True)

@@ -4,6 +4,7 @@ import csv
 import json
 import re
 from dataclasses import dataclass
+from statistics import mean
 from typing import Any
 
 from models.datasets import fetch
@@ -20,15 +21,30 @@ class Row:
     hard_target: str
 
 
+@dataclass(frozen=True)
+class Judgement:
+    """One of GRADE's replies, with the mean of the scores that people gave its coherence."""
+
+    context: tuple[str, ...]
+    reply: str
+    score: float
+
+
 def tgconv_rows(split: str) -> list[Row]:
-    """The rows of "test", or of "validation": those cut from dev's last dialogues."""
-    records = _records(f"tgconv/{'test' if split == 'test' else 'dev'}/concepts_nv.json")
-    rows = [Row(tuple(r["dialog"]), r["easy_target"], r["hard_target"]) for r in records]
+    """The rows of "test", of "validation" (cut from dev's last dialogues) or of "training"."""
+    found = records(f"tgconv/{'test' if split == 'test' else 'dev'}/concepts_nv.json")
+    rows = [Row(tuple(r["dialog"]), r["easy_target"], r["hard_target"]) for r in found]
     if split == "test":
         return rows
-    held_out = ["\n".join(lines) for lines in _dev_dialogues()[-VALIDATION_DIALOGUES:]]
-    everything = "\n\n".join(held_out)
-    return [row for row in rows if "\n".join(row.dialogue) in everything]
+    held_out = "\n\n".join("\n".join(lines) for lines in tgconv_dialogues("validation"))
+    return [row for row in rows if ("\n".join(row.dialogue) in held_out) == (split == "validation")]
+
+
+def tgconv_dialogues(split: str) -> list[list[str]]:
+    """TGConv dev's whole dialogues, of "training" or of "validation"."""
+    dialogues = [record["session"] for record in records("tgconv/dev/raw.json")]
+    cut = len(dialogues) - VALIDATION_DIALOGUES
+    return dialogues[cut:] if split == "validation" else dialogues[:cut]
 
 
 def chit_chat() -> list[list[str]]:
@@ -36,13 +52,22 @@ def chit_chat() -> list[list[str]]:
     with fetch("synthetic-persona-chat/valid.csv").open(encoding="utf-8", newline="") as file:
         texts = [row["Best Generated Conversation"] for row in csv.DictReader(file)]
     synthetic = [re.findall(r"^User \d: *(.+)", t, re.MULTILINE) for t in texts if "[" not in t]
-    return _dev_dialogues()[:-VALIDATION_DIALOGUES] + synthetic
+    return tgconv_dialogues("training") + synthetic
 
 
-def _dev_dialogues() -> list[list[str]]:
-    return [record["session"] for record in _records("tgconv/dev/raw.json")]
+def grade_judgements() -> list[Judgement]:
+    """The ConvAI2 rows. Most come from TGConv test, so they are for the final check alone."""
+    rows = json.loads(fetch("ratings/grade_human_judgement.json").read_bytes())
+    return [
+        Judgement(
+            tuple(r["Context"].split("|||")), r["Response"], mean(json.loads(r["HumanScores"]))
+        )
+        for r in rows
+        if r["Dataset"] == "convai2"
+    ]
 
 
-def _records(name: str) -> list[dict[str, Any]]:
+def records(name: str) -> list[dict[str, Any]]:
+    """The lines of one of the JSON Lines files in `models.datasets.SOURCES`."""
     with fetch(name).open(encoding="utf-8") as file:
         return [json.loads(line) for line in file]

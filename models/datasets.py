@@ -15,6 +15,10 @@ PERSONA = (
     f"{GITHUB}/google-research-datasets/Synthetic-Persona-Chat"
     "/1f367a0f05d388ca96ebbbc9e5752ab19ac76510/data/Synthetic-Persona-Chat"
 )
+MTGP = (
+    f"{GITHUB}/sxnohnarla/MTGP/d630924f5fa067ece8d578f347da8ce7df35aa6b/2_dialog_generation/results"
+)
+GRADE = f"{GITHUB}/li3cmz/GRADE/c6cec028e1b4495a388f1c181b10221e4d0c5955/evaluation/human_score"
 CONCEPTNET_4 = "conceptnet4/conceptnet_en.graph.gz"
 CONCEPTNET_5 = "conceptnet5/conceptnet-assertions-5.7.0.csv.gz"
 SOURCES = {
@@ -33,6 +37,30 @@ SOURCES = {
     "synthetic-persona-chat/valid.csv": (
         f"{PERSONA}_valid.csv",
         "e8128d2b7b0eed8064715cb1d71cdd241a3fa28ddf6fb80ece5c8156c1fd819d",
+    ),
+    "otters/train/concepts_nv.json": (
+        f"{TOPKG}/OTTers/train/concepts_nv.json",
+        "4e75f2fe6bb4b10f815c339b01608c81706365dae185494d6fc74ef8d9ca971e",
+    ),
+    "otters/dev/concepts_nv.json": (
+        f"{TOPKG}/OTTers/dev/concepts_nv.json",
+        "bf89d41b0cdd7a121556765a6ffb660b3e293c5a774af392c6ad49349f87b6ef",
+    ),
+    "otters/test/concepts_nv.json": (
+        f"{TOPKG}/OTTers/test/concepts_nv.json",
+        "ba06661b4c022efdf75a15d5b1d70dc1c6bb0bc044db15b1711fc11479d0c44b",
+    ),
+    "mtgp/nouser_conv.json": (
+        f"{MTGP}/nouser_conv.json",
+        "61373f623b3494476b4c028284980ebb0053fb73d210c9b541bd1535ac510a88",
+    ),
+    "mtgp/user_conv.json": (
+        f"{MTGP}/user_conv.json",
+        "912f0e902426d9f42e5c11469bd9ae01735af4758233a5fc4fb966e68c67279b",
+    ),
+    "ratings/grade_human_judgement.json": (
+        f"{GRADE}/human_judgement.json",
+        "442ff57e0b980ebf820528e952b3e0722eed31fc97debeb88b61ea72efedc83b",
     ),
     CONCEPTNET_5: (
         "https://s3.amazonaws.com/conceptnet/downloads/2019/edges/conceptnet-assertions-5.7.0.csv.gz",

@@ -37,6 +37,7 @@ class Job:
     keyword: str | None
     count: int
     rng: np.random.Generator
+    behind: float = BEHIND
 
 
 @dataclass(frozen=True)
@@ -120,7 +121,7 @@ class Sampler:
                     token = _draw(scores / heat, jobs[draft.job].rng)
                 draft.add(token, float(row[token]))
             if not exactly:
-                drafts = _contenders(drafts, BEHIND * heat)
+                drafts = _contenders(drafts, [job.behind * heat for job in jobs])
             active = [d for d in drafts if d.ids[-1] != NEWLINE and len(d.ids) != exactly]
             if not active:
                 break
@@ -176,7 +177,7 @@ class Sampler:
         return scores
 
 
-def _contenders(drafts: list[_Draft], margin: float) -> list[_Draft]:
+def _contenders(drafts: list[_Draft], margins: Sequence[float]) -> list[_Draft]:
     totals = [sum(draft.log_probs) for draft in drafts]
     best: dict[int, float] = {}
     for draft, total in zip(drafts, totals, strict=True):
@@ -184,7 +185,7 @@ def _contenders(drafts: list[_Draft], margin: float) -> list[_Draft]:
     return [
         draft
         for draft, total in zip(drafts, totals, strict=True)
-        if draft.ids[-1] == NEWLINE or total > best[draft.job] - margin
+        if draft.ids[-1] == NEWLINE or total > best[draft.job] - margins[draft.job]
     ]
 
 

@@ -5,7 +5,10 @@ from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import Any
 
+from kg.files import MEGABYTE, read_json
+
 SPEAKERS = ("context", "user", "bot")
+MAX_BYTES = 200 * MEGABYTE
 
 
 @dataclass(frozen=True)
@@ -29,28 +32,35 @@ class Transcript:
     turns: tuple[Line, ...]
     system: str | None = None
 
+    def __post_init__(self) -> None:
+        if not (isinstance(self.target, str) and self.target.strip()):
+            raise ValueError("the target must be a word or phrase")
+        if not isinstance(self.system, str | None):
+            raise ValueError("the system must be a string")
+
     def to_json(self) -> str:
         record = asdict(self, dict_factory=lambda items: {k: v for k, v in items if v is not None})
         return json.dumps(record, ensure_ascii=False)
 
 
 def read_transcripts(path: Path) -> list[Transcript]:
+    """From JSON Lines, or from one JSON list."""
+    values = read_json(path, MAX_BYTES)
+    records = [(f"Line {number}", value) for number, value in values]
+    if len(values) == 1 and isinstance(values[0][1], list):
+        records = [(f"Item {number}", item) for number, item in enumerate(values[0][1], 1)]
     transcripts = []
-    with path.open(encoding="utf-8-sig") as file:
-        for number, text in enumerate(file, 1):
-            try:
-                if text.strip():
-                    transcripts.append(_transcript(json.loads(text)))
-            except KeyError as error:
-                raise ValueError(f"Line {number} of {path.name} has no {error}.") from None
-            except (ValueError, TypeError) as error:
-                raise ValueError(
-                    f"Line {number} of {path.name} is no transcript: {error}."
-                ) from None
+    for place, record in records:
+        try:
+            transcripts.append(transcript_of(record))
+        except KeyError as error:
+            raise ValueError(f"{place} of {path.name} has no {error}.") from None
+        except (ValueError, TypeError) as error:
+            raise ValueError(f"{place} of {path.name} is no transcript: {error}.") from None
     return transcripts
 
 
-def _transcript(record: dict[str, Any]) -> Transcript:
+def transcript_of(record: dict[str, Any]) -> Transcript:
     lines = (
         Line(turn["speaker"], turn["text"], turn.get("source"), turn.get("keyword"))
         for turn in record["turns"]

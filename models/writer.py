@@ -7,10 +7,10 @@ from pathlib import Path
 import numpy as np
 import torch
 
-from kg.encoder import Encoder
 from kg.offensive import is_offensive
 from kg.words import mentions, words
 from models.decoder import Decoder
+from models.discriminator import Judge
 from models.faults import (
     echoes,
     invents_a_life,
@@ -52,8 +52,8 @@ class Request:
 
 
 class Writer:
-    def __init__(self, sampler: Sampler, prompter: Prompter, encoder: Encoder) -> None:
-        self.sampler, self.prompter, self._encoder = sampler, prompter, encoder
+    def __init__(self, sampler: Sampler, prompter: Prompter, judge: Judge) -> None:
+        self.sampler, self.prompter, self._judge = sampler, prompter, judge
 
     def write(self, requests: Sequence[Request]) -> list[str]:
         """A line for each request, decoded as one batch."""
@@ -64,6 +64,8 @@ class Writer:
         pools: list[list[tuple[int, Candidate]]] = [[] for _ in requests]
         waiting = list(range(len(requests)))
         for attempt in range(ROUNDS):
+            if not waiting:
+                break
             sampled = self.sampler.sample(
                 [jobs[number] for number in waiting], heat=1 + attempt / 3
             )
@@ -72,8 +74,6 @@ class Writer:
                 usable = (c for c in distinct if _may_be_said(c.text, requests[number]))
                 pools[number] += [(_faults(c.text, requests[number]), c) for c in usable]
             waiting = [number for number in waiting if all(faults for faults, _ in pools[number])]
-            if not waiting:
-                break
         return [self._best(pool, request) for pool, request in zip(pools, requests, strict=True)]
 
     def _best(self, pool: Sequence[tuple[int, Candidate]], request: Request) -> str:
@@ -81,12 +81,13 @@ class Writer:
             raise ValueError("The bot found nothing fit to say to that. Try other words.")
         fewest = min(faults for faults, _ in pool)
         fit = list({c.text: c for faults, c in pool if faults == fewest}.values())
-        cosines = self._encoder.encode([candidate.text for candidate in fit]) @ request.about.T
-        scores = [_score(*scored, request) for scored in zip(fit, cosines, strict=True)]
+        answers, vectors = self._judge.weigh(request.history, [candidate.text for candidate in fit])
+        judged = zip(fit, answers, vectors @ request.about.T, strict=True)
+        scores = [_score(*scored, request) for scored in judged]
         return fit[int(np.argmax(scores))].text
 
 
-def load_writer(adapter: Path, cache: Path, kind: Callable[[str], str], encoder: Encoder) -> Writer:
+def load_writer(adapter: Path, cache: Path, kind: Callable[[str], str], judge: Judge) -> Writer:
     """In torch where there is a CUDA GPU, and otherwise in ONNX Runtime."""
     decoder: Decoder
     if torch.cuda.is_available():
@@ -96,7 +97,7 @@ def load_writer(adapter: Path, cache: Path, kind: Callable[[str], str], encoder:
     else:
         decoder = OnnxDecoder(adapter, cache)
     prompter = Prompter(kind)
-    return Writer(Sampler(decoder, prompter), prompter, encoder)
+    return Writer(Sampler(decoder, prompter), prompter, judge)
 
 
 def _may_be_said(text: str, request: Request) -> bool:
@@ -113,7 +114,9 @@ def _faults(text: str, request: Request) -> int:
     return faults + 3 * invents_a_life(text) + misfits + (not is_well_formed(text))
 
 
-def _score(candidate: Candidate, cosines: np.ndarray, request: Request) -> float:
+def _score(
+    candidate: Candidate, answers: np.ndarray, cosines: np.ndarray, request: Request
+) -> float:
     own = [line.text for line in request.history if line.speaker == request.coming.speaker]
     ruts = len(_openings(candidate.text) & _openings(own[-1])) if own else 0
     return (

@@ -2,17 +2,18 @@
 
 import html
 import json
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from typing import Any
 
 import gradio as gr
 import numpy as np
 
 from chatbot.bot import Bot
+from chatbot.systems import DEFAULT
 from chatbot.ui import panels
 from chatbot.ui.endpoint import TURNS
 from chatbot.ui.errors import REFUSALS, for_visitor
-from chatbot.ui.visit import Visit
+from chatbot.ui.visit import OFFERED, Visit
 from static import FOLDER
 
 LISTED_CHATS = 100
@@ -35,11 +36,21 @@ class ChatTab:
                 min_width=260,
                 elem_id="target",
             )
+            self._system = gr.Dropdown(
+                [(f"{name}: {about}", name) for name, about in OFFERED.items()],
+                value=DEFAULT,
+                label="System",
+                filterable=False,
+                scale=0,
+                min_width=230,
+                elem_id="system",
+            )
             with gr.Row(visible=False, elem_classes="controls") as self._game:
                 guess = gr.Textbox(placeholder="Your guess", label="Your guess", container=False)
                 try_guess = _button("Guess", variant="primary")
                 give_up = _button("Give up")
             self._random = _button("Random target")
+            self._watch = _button("Watch it play")
             play = _button("Guess the target")
             new = _button("New chat")
         with gr.Row():
@@ -70,6 +81,7 @@ class ChatTab:
         self._on([page.load], Visit.arrive)
         self._on([message.submit, send.click], Visit.say, typed=message, concurrency_id=TURNS)
         self._on([retry.click], Visit.retry, concurrency_id=TURNS)
+        self._listen([self._watch.click], self._play_both_sides, [], concurrency_id=TURNS)
         self._random.click(self._another, self._target, self._target, **QUIET)
         self._on([new.click], Visit.leave)
         self._on([play.click], Visit.start_game)
@@ -86,6 +98,15 @@ class ChatTab:
         """The box alone changes. A chat takes its new target with its next message."""
         return self._bot.random_target(np.random.default_rng(), besides=target)
 
+    def _play_both_sides(self, *state: Any) -> Iterator[dict[Any, Any]]:
+        try:
+            visit = Visit(self._bot, *state)
+            for _ in visit.watch():
+                yield self._show(visit)
+        except REFUSALS as error:
+            _warn(error)
+            yield gr.skip()
+
     def _on(
         self,
         triggers: Sequence[Any],
@@ -96,8 +117,8 @@ class ChatTab:
         """`typed` is a box whose text goes to the action, and which is emptied if that succeeds."""
         boxes = [typed] if typed else []
 
-        def listener(saved: object, target: str, *texts: str) -> dict[Any, Any]:
-            updates = self._act(saved, target, lambda visit: action(visit, *texts))
+        def listener(saved: object, target: str, system: str, *texts: str) -> dict[Any, Any]:
+            updates = self._act((saved, target, system), lambda visit: action(visit, *texts))
             return updates | dict.fromkeys(boxes, "") if updates else gr.skip()
 
         self._listen(triggers, listener, boxes, **options)
@@ -105,9 +126,9 @@ class ChatTab:
     def _on_button_in(self, panel: gr.HTML, **options: Any) -> None:
         actions = {"say": Visit.say, "retarget": Visit.retarget, "open": Visit.open}
 
-        def listener(saved: object, target: str, event: gr.EventData) -> dict[Any, Any]:
+        def listener(saved: object, target: str, system: str, event: gr.EventData) -> dict[Any, Any]:
             action = actions[event.action]
-            return self._act(saved, target, lambda visit: action(visit, event.value)) or gr.skip()
+            return self._act((saved, target, system), lambda visit: action(visit, event.value)) or gr.skip()
 
         self._listen([panel.submit], listener, [], **options)
 
@@ -133,21 +154,21 @@ class ChatTab:
         **options: Any,
     ) -> None:
         """The page's controls wait until the listener is done. `question` asks to confirm first."""
-        shown = [self._chat, self._plan, self._history, self._game, self._random]
+        shown = [self._chat, self._plan, self._history, self._game, self._random, self._watch]
         gr.on(
             triggers,
             listener,
-            [self._saved, self._target, *boxes],
-            [self._saved, self._target, *shown, *boxes],
+            [self._saved, self._target, self._system, *boxes],
+            [self._saved, self._target, self._system, *shown, *boxes],
             js=f"(...values) => segue.begin(values, {json.dumps(question)})",
             **QUIET,
             **options,
         ).then(None, js="() => segue.hold(false)")
 
-    def _act(self, saved: object, target: str, action: Callable[[Visit], None]) -> dict[Any, Any]:
+    def _act(self, state: tuple[object, str, str], action: Callable[[Visit], None]) -> dict[Any, Any]:
         """The page after an action. If it is refused, a toast says why and nothing changes."""
         try:
-            visit = Visit(self._bot, saved, target)
+            visit = Visit(self._bot, *state)
             action(visit)
             return self._show(visit)
         except REFUSALS as error:
@@ -166,11 +187,13 @@ class ChatTab:
         return {
             self._saved: visit.saved,
             self._target: gr.update(value=None if hidden else target, visible=not hidden),
+            self._system: visit.system,
             self._chat: panels.chat_panel(conversation, turns),
             self._plan: panels.plan_panel(self._bot, chat),
             self._history: panels.history_panel(listed, chat.id if chat else None),
             self._game: gr.update(visible=hidden),
             self._random: gr.update(visible=not hidden),
+            self._watch: gr.update(visible=not hidden),
         }
 
 

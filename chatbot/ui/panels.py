@@ -3,19 +3,14 @@
 from collections.abc import Sequence
 
 from chatbot.bot import Bot
-from chatbot.chat import Chat
+from chatbot.chat import OPENERS, Chat
 from chatbot.turn import Conversation, Phase, Turn
 from kg import view
 from static import templates
 
 SCRIPT_URL = "segue/vis-network.js"  # Relative, so that it works behind a proxy.
 SHOWN_TURNS = 40
-OPENERS = (
-    "I just got back from walking my dog.",
-    "I made pasta for dinner last night.",
-    "It has been raining all week here.",
-    "I'm learning to play the guitar.",
-)
+SHOWN_CHOICES = 5
 # Gradio's HTML component is itself a template engine, and these are its marks.
 TEMPLATE_MARKS = {ord(mark): f"&#{ord(mark)};" for mark in "{}$`@\\"}
 
@@ -42,7 +37,7 @@ def plan_panel(bot: Bot, chat: Chat | None) -> str:
     moves = [view.Move(turn.source, turn.keyword, turn.link) for turn in leg if turn.keyword]
     drawing = last = None
     if moves and not stopped:
-        last = leg[len(moves) - 1]
+        last = next(turn for turn in reversed(leg) if turn.keyword)
         drawing = view.draw(moves, last.routes, last.links, target, SCRIPT_URL)
     return _render(
         "plan.html",
@@ -50,6 +45,7 @@ def plan_panel(bot: Bot, chat: Chat | None) -> str:
         nearest=None if target in bot.graph else list(bot.planner.anchors(target)),
         drawing=drawing,
         route=last.route if last else [],
+        choices=list(last.choices.items())[:SHOWN_CHOICES] if last else [],
         stopped=stopped,
     )
 

@@ -2,30 +2,36 @@
 
 import hashlib
 import secrets
+from collections.abc import Iterator
 from contextlib import suppress
 
 import numpy as np
 
 from chatbot.bot import Bot
 from chatbot.chat import Chat
+from chatbot.systems import DEFAULT, SYSTEMS
 from chatbot.ui.delivery import deliver
+from models.steering import MAX_TURNS
 
 TOKEN_BYTES = 24
+# No visitor may set off the download of another model, or have it loaded.
+OFFERED = {name: about for name, about in SYSTEMS.items() if name != "prompted"}
 
 
 class Visit:
     """One browser's chats. `saved` is from its local storage: a secret token and a chat's id."""
 
-    def __init__(self, bot: Bot, saved: object, target: str | None) -> None:
+    def __init__(self, bot: Bot, saved: object, target: str | None, system: object = None) -> None:
         kept = saved if isinstance(saved, dict) else {}
         self._bot, self.target = bot, target or ""
+        self.system = next((name for name in OFFERED if name == system), DEFAULT)
         self._token = str(kept.get("token") or secrets.token_urlsafe(TOKEN_BYTES))
         # Only a hash is stored, so a copy of the database opens nobody's chats on the site.
         self.owner = hashlib.sha256(self._token.encode()).hexdigest()
         self.notice: str | None = None
         self.chat: Chat | None = None
         with suppress(ValueError):
-            self.open(str(kept.get("chat")))
+            self.chat = bot.open(str(kept.get("chat")), owner=self.owner)
 
     @property
     def saved(self) -> dict[str, str | None]:
@@ -33,14 +39,25 @@ class Visit:
 
     def arrive(self) -> None:
         """A random target is ready, so that one click starts a conversation."""
+        self.system = self.chat.conversation.system if self.chat else self.system
         self.target = self.target or self._bot.random_target(np.random.default_rng())
 
     def say(self, message: str) -> None:
         is_game = self.chat is not None and self.chat.conversation.hidden
         target = None if is_game else self.target
-        self.chat, _ = deliver(self._bot, self.chat, message, target, self.owner)
+        self.chat, _ = deliver(self._bot, self.chat, message, target, self.owner, self.system)
+
+    def watch(self) -> Iterator[None]:
+        """A new chat in which the bot plays both sides. It yields after each turn."""
+        self.chat = self._bot.start(self.target, owner=self.owner, system=self.system)
+        for _ in range(MAX_TURNS):
+            turn = self.chat.play()
+            yield
+            if turn.reached:
+                return
 
     def retry(self) -> None:
+        self._current().switch(self.system)
         self._current().retry()
 
     def retarget(self, target: str) -> None:
@@ -52,7 +69,7 @@ class Visit:
 
     def start_game(self) -> None:
         secret = self._bot.random_target(np.random.default_rng(), besides=self.target)
-        self.chat = self._bot.start(secret, owner=self.owner, hidden=True)
+        self.chat = self._bot.start(secret, owner=self.owner, system=self.system, hidden=True)
 
     def guess(self, word: str) -> None:
         chat = self._current()
@@ -64,6 +81,7 @@ class Visit:
 
     def open(self, id: str) -> None:
         self.chat = self._bot.open(id, owner=self.owner)
+        self.arrive()
 
     def delete(self) -> None:
         self._bot.store.delete(self.owner, self._current().id)

@@ -95,8 +95,23 @@ def train_writer(
         others += rng.sample(hosts, min(len(hosts), settings.chit_chat))
     half = len(plain) // 2
     stages = [others + plain[:half], plain[half:], *[plain] * (settings.epochs - 1)]
-    batches = [b for stage in stages for b in _batches(stage, prompter, settings.batch_size, rng)]
+    batches = [b for stage in stages for b in batches_of(stage, prompter, settings.batch_size, rng)]
+    model = fit_writer(accelerator, batches, plain, prompter, settings, out, start)
+    if not (accelerator.is_main_process and validation):
+        return None
+    return _bot_loss(model, validation, prompter)
 
+
+def fit_writer(
+    accelerator: Accelerator,
+    batches: Sequence[Sequence[Example]],
+    typical: Sequence[Transcript],
+    prompter: Prompter,
+    settings: Settings,
+    out: Path,
+    start: Path | None = None,
+) -> GPT2LMHeadModel:
+    """Train an adapter and write it to `out`, calibrated for quantising on `typical` dialogues."""
     model = load_base()
     if start:
         lora = PeftModel.from_pretrained(model, start, is_trainable=True)
@@ -106,11 +121,10 @@ def train_writer(
     objective = LineLoss(model, sorted(used.union(range(COMMON_TOKENS))))
     schedule = Schedule(settings.learning_rate)
     fit(accelerator, objective, batches, collate, schedule, out / "checkpoints")
-    if not accelerator.is_main_process:
-        return None
-    sample = [example_of(t.turns, prompter).ids for t in plain[-CALIBRATION_DIALOGUES:]]
-    save_adapter(lora, calibrate(model, sample), out)
-    return _bot_loss(model, validation, prompter) if validation else None
+    if accelerator.is_main_process:
+        sample = [example_of(t.turns, prompter).ids for t in typical[-CALIBRATION_DIALOGUES:]]
+        save_adapter(lora, calibrate(model, sample), out)
+    return model
 
 
 def add_lora(base: GPT2LMHeadModel, rank: int) -> PeftModel:
@@ -138,7 +152,7 @@ def collate(examples: Sequence[Example]) -> dict[str, torch.Tensor]:
     }
 
 
-def _batches(
+def batches_of(
     transcripts: Sequence[Transcript], prompter: Prompter, size: int, rng: random.Random
 ) -> list[list[Example]]:
     """Dialogues of like length go together, which leaves next to no padding."""

@@ -1,6 +1,6 @@
 import pytest
 
-from chatbot.measures import Tally, summarise, tally
+from chatbot.evaluation.measures import Tally, summarise, tally
 from chatbot.simulation import TERSE_ANSWERS, Scene, simulate
 from kg.words import mentions
 from models.transcript import Line, Transcript
@@ -40,11 +40,11 @@ def test_a_terse_answer_can_be_passed_over(bot):
 
 
 def test_turns_count_successes_alone_and_echo_counts_every_turn():
-    summary = summarise([Tally(True, True, 2, 1.0, 0), Tally(False, False, 8, 2.0, 1)] * 20)
+    summary = summarise([Tally(True, True, 2, 1.0, 2, 0), Tally(False, False, 8, 2.0, 8, 1)] * 20)
     values = {name: estimate.value for name, estimate in summary.items()}
     assert values == {"Succ": 50, "Smooth": 50, "Turns": 2, "Coh": 0.3, "Echo": 10}
     assert 30 < summary["Succ"].low < 40 < 60 < summary["Succ"].high < 70
-    assert summarise([Tally(False, False, 0, 0.0, 0)])["Turns"] is None
+    assert summarise([Tally(False, False, 0, 0.0, 0, 0)])["Turns"] is None
 
 
 @pytest.mark.parametrize("protocol", ["self-play", "visitor", "terse"])

@@ -95,7 +95,7 @@ def test_other_weights_are_converted_anew_and_a_full_disk_is_explained(fast, tmp
 
 @pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a CUDA GPU")
 def test_a_gpu_runs_the_writer_in_torch(bot, exact, tmp_path):
-    decoder = load_writer(adapter.SHIPPED, tmp_path, bot.graph.kind, bot.encoder).sampler.decoder
+    decoder = load_writer(adapter.SHIPPED, tmp_path, bot.graph.kind, bot.judge).sampler.decoder
     assert isinstance(decoder, TorchDecoder)
     losses = [mean_loss(d, bot.writer.prompter, bridges(BRIEF)[1][-5:]) for d in (decoder, exact)]
     assert losses[0] == pytest.approx(losses[1], abs=0.01)

@@ -24,7 +24,7 @@ def write(bot, *rounds):
     about = bot.encoder.encode([MESSAGE])
     coming = Line("bot", "", "dog", "park")
     request = Request([Line("user", MESSAGE)], coming, about, np.random.default_rng(0))
-    return Writer(Scripted(*rounds), bot.writer.prompter, bot.encoder).write([request])[0]
+    return Writer(Scripted(*rounds), bot.writer.prompter, bot.judge).write([request])[0]
 
 
 @pytest.mark.parametrize(

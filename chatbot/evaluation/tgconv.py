@@ -1,15 +1,20 @@
 """The TGConv benchmark: which scenes are played, and the table of their measures."""
 
 from collections.abc import Sequence
+from itertools import chain, cycle
 
 from tabulate import tabulate
 
-from chatbot.measures import summarise, tally
+from chatbot.evaluation.measures import summarise, tally
 from chatbot.simulation import TERSE_ANSWERS, Scene
 from kg.encoder import Encoder
-from models.corpora import tgconv_rows
-from models.transcript import Transcript
+from models.corpora import records, tgconv_rows
+from models.transcript import Line, Transcript
 
+MTGP = {  # Each protocol's file, and who speaks in turn after the context.
+    "self-play": ("mtgp/nouser_conv.json", ["bot"]),
+    "visitor": ("mtgp/user_conv.json", ["user", "bot"]),
+}
 DIGITS = {"Succ": 1, "Smooth": 1, "Turns": 2, "Coh": 2, "Echo": 1}
 
 
@@ -23,6 +28,19 @@ def tgconv_scenes(split: str, targets: str, context: int) -> list[Scene]:
             else row.easy_target,
         )
         for number, row in enumerate(tgconv_rows(split))
+    ]
+
+
+def mtgp_transcripts(protocol: str) -> list[Transcript]:
+    """MTGP's published dialogues: the test rows' easy targets, from one utterance."""
+    name, speakers = MTGP[protocol]
+    return [
+        Transcript(
+            row.easy_target,
+            tuple(map(Line, chain(["context"], cycle(speakers)), record["dialog"])),
+            "mtgp",
+        )
+        for row, record in zip(tgconv_rows("test"), records(name), strict=True)
     ]
 
 

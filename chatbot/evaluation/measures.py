@@ -5,10 +5,10 @@ from dataclasses import astuple, dataclass
 
 import numpy as np
 
-from chatbot.steering import MAX_TURNS
 from kg.encoder import Encoder
 from kg.words import mentions
 from models.faults import echoes
+from models.steering import MAX_TURNS
 from models.transcript import Transcript
 
 SMOOTH_COSINE = 0.2
@@ -23,7 +23,9 @@ class Tally:
     smooth: bool
     turns: int
     cosines: float
-    """The sum over the bot's turns."""
+    """The sum over the bot's turns that follow a line,"""
+    answers: int
+    """and how many those are."""
     echoes: int
 
 
@@ -38,27 +40,29 @@ def tally(transcript: Transcript, encoder: Encoder, passed_over: Collection[str]
     """A bot turn is compared with the last line before it that is not in `passed_over`."""
     texts = [line.text for line in transcript.turns]
     encoded = encoder.encode(texts)
-    spoken = [at for at, line in enumerate(transcript.turns) if line.speaker == "bot" and at]
-    cosines, repeats, success = [], 0, False
+    spoken = [at for at, line in enumerate(transcript.turns) if line.speaker == "bot"]
+    cosines, turns, repeats, success = [], 0, 0, False
     for at in spoken[:MAX_TURNS]:
-        before = max((i for i in range(at) if texts[i] not in passed_over), default=at - 1)
-        cosines.append(float(encoded[at] @ encoded[before]))
+        turns += 1
+        if at:
+            before = max((i for i in range(at) if texts[i] not in passed_over), default=at - 1)
+            cosines.append(float(encoded[at] @ encoded[before]))
         repeats += echoes(texts[at], texts[:at])
         if success := mentions(texts[at], transcript.target):
             break
-    smooth = success and not repeats and min(cosines) >= SMOOTH_COSINE
-    return Tally(success, smooth, len(cosines), sum(cosines), repeats)
+    smooth = success and not repeats and min(cosines, default=1) >= SMOOTH_COSINE
+    return Tally(success, smooth, turns, sum(cosines), len(cosines), repeats)
 
 
 def summarise(tallies: Sequence[Tally]) -> dict[str, Estimate | None]:
     """Each measure with its 95% interval, or None if there is nothing to take it over."""
-    success, smooth, turns, cosines, repeats = np.array([*map(astuple, tallies)], float).T
+    success, smooth, turns, cosines, answers, repeats = np.array([*map(astuple, tallies)], float).T
     each = np.ones(len(tallies))
     return {
         "Succ": _ratio(100 * success, each),
         "Smooth": _ratio(100 * smooth, each),
         "Turns": _ratio(turns * success, success),
-        "Coh": _ratio(cosines, turns),
+        "Coh": _ratio(cosines, answers),
         "Echo": _ratio(100 * repeats, turns),
     }
 

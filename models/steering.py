@@ -1,14 +1,13 @@
-"""The system `route`: replan from what was just said, and take the best route's next concept."""
+"""What a conversation gives the next line to work with: its subjects, and the routes from them."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import lru_cache
 
 import numpy as np
 
 from kg.concepts import ConceptFinder, Mention
 from kg.encoder import Encoder, unit
-from kg.planner import Planner, Route
+from kg.planner import ROUTES, Plan, Planner
 from kg.words import mentions, same_word
 from models.transcript import Line
 
@@ -29,20 +28,35 @@ class Heard:
 
 
 @dataclass(frozen=True)
-class Move:
-    source: str | None = None
-    keyword: str | None = None
-    routes: tuple[Route, ...] = ()
+class Outlook:
+    """One moment of a conversation toward a target."""
+
+    lines: Sequence[Line]
+    target: str
+    turns_gone: int
+    """The turns toward this target, which are the last in `lines` that have keywords."""
+    heard: Heard
+    message: np.ndarray
+    """What was heard, as one vector among the concepts."""
+    sources: dict[str, float]
+    """The concepts that may be picked up, each with the cost of doing so."""
+    used: tuple[str, ...]
+
+    @property
+    def is_met(self) -> bool:
+        """Whether the last line brought up the target itself."""
+        is_subject = any(same_word(s.concept, self.target) for s in self.heard.subjects)
+        return is_subject or mentions(self.lines[-1].text, self.target)
 
 
 class Steering:
     def __init__(self, planner: Planner, encoder: Encoder) -> None:
-        self._planner, self._graph = planner, planner.graph
-        self._finder = ConceptFinder(planner.graph)
-        self.encode = lru_cache(256)(lambda text: encoder.encode([text])[0])
+        self.planner, self.graph = planner, planner.graph
+        self.finder = ConceptFinder(planner.graph)
+        self.encode = encoder.encode_line
 
     def subjects(self, text: str) -> tuple[Mention, ...]:
-        found = self._finder.find(text, self._graph.vectors.place(self.encode(text)))
+        found = self.finder.find(text, self.graph.vectors.place(self.encode(text)))
         return tuple(mention for mention in found if mention.is_subject)
 
     def hear(self, lines: Sequence[Line]) -> Heard:
@@ -54,28 +68,25 @@ class Steering:
         subjects = () if before.keyword else self.subjects(before.text)
         return Heard(subjects, np.stack([self.encode(before.text), self.encode(last)]))
 
-    def move(self, lines: Sequence[Line], heard: Heard, target: str, turns_gone: int) -> Move:
-        """`turns_gone` counts the bot's turns toward this target, which are its last in `lines`."""
-        is_subject = any(same_word(subject.concept, target) for subject in heard.subjects)
-        if is_subject or mentions(lines[-1].text, target):
-            return Move(target, target, (Route((target,), (), 0.0),))
+    def outlook(self, lines: Sequence[Line], target: str, turns_gone: int = 0) -> Outlook:
+        heard = self.hear(lines)
         steered = [line for line in lines if line.keyword]
-        used = [
-            word
-            for line in steered[len(steered) - turns_gone :]
-            for word in (line.source, line.keyword)
-            if word
-        ]
+        recent = steered[max(0, len(steered) - turns_gone) :]
+        used = tuple(word for line in recent for word in (line.source, line.keyword) if word)
         subjects = heard.subjects[:SOURCES]
         sources = {m.concept: ASIDE * (subjects[0].salience - m.salience) for m in subjects}
         if own := next((line.keyword for line in reversed(lines[-2:]) if line.keyword), None):
             sources[own] = min(sources.get(own, PERSIST), PERSIST)
-        plan = self._planner.plan(
-            sources,
-            target,
-            used=used,
-            turns_left=MAX_TURNS - turns_gone,
-            haste=HASTE * turns_gone,
-            message=self._graph.vectors.place(unit(heard.encoded.sum(axis=0))),
+        message = self.graph.vectors.place(unit(heard.encoded.sum(axis=0)))
+        return Outlook(tuple(lines), target, turns_gone, heard, message, sources, used)
+
+    def plan(self, outlook: Outlook, count: int = ROUTES) -> Plan:
+        return self.planner.plan(
+            outlook.sources,
+            outlook.target,
+            used=outlook.used,
+            turns_left=MAX_TURNS - outlook.turns_gone,
+            haste=HASTE * outlook.turns_gone,
+            message=outlook.message,
+            count=count,
         )
-        return Move(None if plan.fresh else plan.routes[0].concepts[0], plan.keyword, plan.routes)

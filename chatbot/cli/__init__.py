@@ -1,0 +1,150 @@
+"""The `segue` command: a thin skin on the library. Each command imports what it alone needs."""
+
+import gc
+import os
+import sys
+import tempfile
+from pathlib import Path
+from typing import Any
+
+import click
+
+from chatbot.cli.corpus import corpus
+from chatbot.cli.evaluate import evaluate
+from chatbot.cli.graph import graph
+from chatbot.cli.options import (
+    COUNT,
+    SEED,
+    echo_table,
+    system_option,
+    weights_option,
+    writer_option,
+)
+from chatbot.cli.train import train
+from chatbot.folders import home_folder
+from kg.hub import SetupError
+
+COMMANDLINE = click.core.ParameterSource.COMMANDLINE
+
+
+class Commands(click.Group):
+    """Bad input and faults of the machine end in their one sentence, not in a traceback."""
+
+    def invoke(self, ctx: click.Context) -> Any:
+        try:
+            return super().invoke(ctx)
+        except BrokenPipeError:
+            raise
+        except (ValueError, SetupError, OSError) as error:
+            raise click.ClickException(str(error)) from error
+
+
+@click.group(
+    cls=Commands,
+    commands=[corpus, evaluate, graph, train],
+    invoke_without_command=True,
+    context_settings={"show_default": True},
+)
+@click.option("--host", help="The address to listen on.  [default: 127.0.0.1]")
+@click.option("--port", type=click.IntRange(1, 65535), help="[default: the first free from 7860]")
+@click.option(
+    "--auth",
+    multiple=True,
+    envvar="SEGUE_AUTH",
+    metavar="NAME:PASSWORD",
+    help="Ask for this log-in. May be repeated, or set in SEGUE_AUTH.",
+)
+@writer_option
+@weights_option
+@click.pass_context
+def main(
+    context: click.Context,
+    host: str | None,
+    port: int | None,
+    auth: tuple[str, ...],
+    writer: str,
+    weights: Path | None,
+) -> None:
+    """Segue steers small talk to a target word. With no command, it serves the page."""
+    if context.invoked_subcommand:
+        if any(context.get_parameter_source(name) == COMMANDLINE for name in context.params):
+            raise click.UsageError("Put a command's options after its name.")
+        return
+    logins = [login.partition(":")[::2] for login in auth]
+    if not all(name and password for name, password in logins):
+        raise ValueError("A log-in must be given as NAME:PASSWORD.")
+    os.environ["GRADIO_ANALYTICS_ENABLED"] = "False"
+    gc.disable()  # A start makes millions of lasting objects, and searching them frees nothing.
+    try:
+        from chatbot import Bot
+        from chatbot.ui.page import build_page, launch
+
+        page = build_page(Bot.load(writer=writer, weights=weights))
+        gc.freeze()
+    finally:
+        gc.enable()
+    click.echo(f"Segue is at {launch(page, host, port, logins or None)}")
+    page.block_thread()
+
+
+@main.command()
+@click.argument("target")
+@click.option("--seed", type=SEED, help="Makes the replies repeatable.")
+@writer_option
+@weights_option
+@system_option
+def chat(target: str, seed: int | None, writer: str, weights: Path | None, system: str) -> None:
+    """Chat toward TARGET: a message a line in, a reply a line out."""
+    from chatbot import Bot
+    from chatbot.inputs import clean_concept
+    from chatbot.turn import Phase
+
+    clean_concept(target, ())  # A bad target is refused before the models load.
+    bot = Bot.load(writer=writer, weights=weights)
+    talk = bot.start(target, seed=seed, system=system)
+    if talk.target not in bot.graph:
+        nearest = ", ".join(bot.planner.anchors(talk.target))
+        click.echo(f"[{talk.target} is not in the graph, and joins through {nearest}]", err=True)
+    if sys.stdin.isatty():
+        click.echo(f"[heading for {talk.target}: say something, or Ctrl-D to leave]", err=True)
+    for message in click.open_file("-", encoding="utf-8-sig", errors="replace"):
+        if not message.strip():
+            continue
+        try:
+            turn = talk.say(message.strip())
+        except ValueError as error:
+            click.echo(f"[{error}]", err=True)
+            continue
+        click.echo(turn.reply)
+        if turn.phase == Phase.ARRIVED:
+            click.echo(f"[reached {turn.target}; another target to try: {turn.offer}]", err=True)
+
+
+@main.command()
+@click.argument("start", metavar="FROM")
+@click.argument("target", metavar="TO")
+def route(start: str, target: str) -> None:
+    """Print the best route between two words, and the links that it stands on."""
+    from chatbot.routes import find_route, load_graph
+    from kg.encoder import Encoder
+    from kg.planner import Planner
+
+    found = find_route(Planner(load_graph(home_folder()), Encoder()), start, target)
+    click.echo(" > ".join(found.concepts))
+    for link in found.links:
+        click.echo(f"  {link} ({link.origin})")
+
+
+@main.command()
+@click.option("--repeats", type=COUNT, default=7, help="Timings of which each median is taken.")
+@click.option("--load", is_flag=True, help="Instead, put a crowd on a real server, on loopback.")
+@click.option("--visitors", type=click.IntRange(1, 60), default=20, help="With --load.")
+@click.option("--seconds", type=COUNT, default=300, help="With --load.")
+def bench(repeats: int, load: bool, visitors: int, seconds: int) -> None:
+    """Measure speed and memory beside plain transformers. Your conversations are not touched."""
+    from chatbot.bench import crowd, speed
+
+    with tempfile.TemporaryDirectory() as folder:
+        home = Path(folder)
+        rows = crowd.report(home, visitors, seconds) if load else speed.report(home, repeats)
+        echo_table(rows)

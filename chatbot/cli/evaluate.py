@@ -1,0 +1,102 @@
+"""`segue eval`."""
+
+import json
+from pathlib import Path
+from typing import Any, TextIO
+
+import click
+
+from chatbot.cli.options import (
+    COUNT,
+    EXISTING_FILE,
+    FOLDER,
+    OUTPUT,
+    SEED,
+    echo_table,
+    given,
+    system_option,
+    weights_option,
+    writer_option,
+)
+
+
+@click.group("eval")
+def evaluate() -> None:
+    """Run a benchmark."""
+
+
+@evaluate.command()
+@click.option("--split", type=click.Choice(["test", "validation"]), default="test")
+@click.option("--targets", type=click.Choice(["easy", "hard", "mixed"]), default="easy")
+@click.option("--protocol", type=click.Choice(["self-play", "visitor", "terse"]), default="visitor")
+@click.option("--context", type=click.IntRange(1, 2), default=2, help="Utterances to start from.")
+@system_option
+@click.option("--transcripts", "scored", type=EXISTING_FILE, help="Score this file, and play none.")
+@click.option("--mtgp", is_flag=True, help="Score MTGP's published dialogues, and play none.")
+@click.option("--limit", type=COUNT, help="Use the first N rows.")
+@click.option("--out", type=OUTPUT, help="Write the transcripts here.")
+@click.option("--seed", type=SEED, default=0)
+@writer_option
+@weights_option
+def tgconv(
+    split: str,
+    targets: str,
+    protocol: str,
+    context: int,
+    system: str,
+    scored: Path | None,
+    mtgp: bool,
+    limit: int | None,
+    out: TextIO | None,
+    seed: int,
+    writer: str,
+    weights: Path | None,
+) -> None:
+    """Play TGConv's rows, and print Succ, Smooth, Turns, Coh and Echo with 95% intervals."""
+    from tqdm import tqdm
+
+    from chatbot import Bot
+    from chatbot.evaluation.tgconv import MTGP, mtgp_transcripts, table, tgconv_scenes
+    from chatbot.simulation import simulate
+    from kg.encoder import Encoder
+    from models.transcript import read_transcripts
+
+    if mtgp and (scored or protocol not in MTGP or (split, targets) != ("test", "easy")):
+        raise ValueError(
+            "MTGP published the test rows' easy targets, in self-play and with a visitor."
+        )
+    if scored or mtgp:
+        found = (read_transcripts(scored) if scored else mtgp_transcripts(protocol))[:limit]
+        if not any(line.speaker == "bot" for transcript in found for line in transcript.turns):
+            raise ValueError('There is nothing to score: no turn has the speaker "bot".')
+        coming, encoder = tqdm(found, disable=True), Encoder()
+    else:
+        scenes = tgconv_scenes(split, targets, context)[:limit]
+        bot = Bot.load(writer=writer, weights=weights)
+        played = simulate(bot, scenes, protocol, system=system, seed=seed)
+        coming, encoder = tqdm(played, total=len(scenes)), bot.encoder
+    transcripts = []
+    for transcript in coming:
+        transcripts.append(transcript)
+        if out:
+            print(transcript.to_json(), file=out, flush=True)
+    click.echo(table(transcripts, encoder, protocol))
+
+
+@evaluate.command()
+@click.option("--split", type=click.Choice(["test", "dev"]), default="test")
+@click.option("--limit", type=COUNT, help="Use the first N pairs of each split.")
+@click.option("--runs", type=FOLDER, default="runs/otters", help="Where its models are kept.")
+@click.option("--out", type=OUTPUT, help="Write each setting's keywords and bridges here.")
+@click.option("--seed", type=SEED)
+def otters(split: str, runs: Path, out: TextIO | None, **options: Any) -> None:
+    """Train on OTTers' train split, and score the bridges and keywords, with the ablations."""
+    from chatbot.evaluation.otters import Settings, run_otters
+
+    results = run_otters(Settings(**given(options)), split, runs)
+    if out:
+        for result in results:
+            record = {"system": result.name, "keywords": result.keywords, "bridges": result.bridges}
+            print(json.dumps(record), file=out)
+    rows = ([result.name, *result.scores.values()] for result in results)
+    echo_table(rows, ["System", *results[0].scores])

@@ -1,0 +1,37 @@
+"""The options and the output that several commands share."""
+
+from collections.abc import Iterable, Sequence
+from pathlib import Path
+from typing import Any
+
+import click
+
+from chatbot.systems import DEFAULT, SYSTEMS
+
+EXISTING_FILE = click.Path(exists=True, dir_okay=False, path_type=Path)
+FOLDER = click.Path(file_okay=False, path_type=Path)
+OUTPUT = click.File("w", "utf-8", lazy=True)  # Lazy: a refused command must not empty the file.
+COUNT = click.IntRange(min=1)
+SEED = click.IntRange(0, 2**32 - 1)
+
+writer_option = click.option(
+    "--writer", default="gpt2", help="gpt2, or a folder from `segue train writer`."
+)
+system_option = click.option("--system", type=click.Choice(list(SYSTEMS)), default=DEFAULT)
+weights_option = click.option(
+    "--weights", type=FOLDER, help="A folder from `segue train`, in place of the shipped weights."
+)
+
+
+def given(options: dict[str, Any]) -> dict[str, Any]:
+    """Without those that were left out, so that the library's own defaults hold."""
+    return {name: value for name, value in options.items() if value is not None}
+
+
+def echo_table(
+    rows: Iterable[Sequence[object]], headers: Sequence[str] = ("Measure", "Result")
+) -> None:
+    from tabulate import tabulate
+
+    if rows := list(rows):
+        click.echo(tabulate(rows, headers, "github", disable_numparse=True))

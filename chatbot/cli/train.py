@@ -1,0 +1,96 @@
+"""`segue train`."""
+
+import json
+from pathlib import Path
+from typing import Any
+
+import click
+
+from chatbot.cli.options import COUNT, EXISTING_FILE, FOLDER, SEED, echo_table, given, writer_option
+
+RATE = click.FloatRange(0, 1, min_open=True)
+
+out_option = click.option(
+    "--out",
+    type=FOLDER,
+    default="runs/weights",
+    help="Where the weights go. Earlier stages' weights are taken from there, or else as shipped.",
+)
+
+
+@click.group()
+def train() -> None:
+    """Train a model. A run that was stopped goes on from its last checkpoint."""
+
+
+@train.command("writer")
+@click.option("--out", type=FOLDER, default="runs/writer", help="Where the adapter goes.")
+@click.option("--bridges", type=EXISTING_FILE, help="Transcripts.  [default: the shipped set]")
+@click.option("--chit-chat", type=click.IntRange(min=0), help="Turns of public chit-chat to add.")
+@click.option("--start-from", metavar="WRITER", help="Train on from this writer, not from nothing.")
+@click.option("--learning-rate", type=RATE)
+@click.option("--epochs", type=COUNT)
+@click.option("--seed", type=SEED)
+def train_writer(out: Path, bridges: Path | None, start_from: str | None, **options: Any) -> None:
+    """Fine-tune GPT-2 with LoRA to write a reply from its context and keyword."""
+    from models.adapter import find_adapter
+    from models.training import dialogues, writer
+
+    start = find_adapter(start_from) if start_from else None
+    settings = writer.Settings(**given(options))
+    loss = writer.train_writer(settings, out, bridges or dialogues.BRIDGES, start)
+    if loss is not None:
+        click.echo(f"Validation loss of bot turns: {loss:.3f} nats a token")
+    click.echo(f"Use it with --writer {out}")
+
+
+@train.command()
+@out_option
+@click.option("--epochs", type=COUNT)
+@click.option("--learning-rate", type=RATE)
+@click.option("--limit", type=click.IntRange(min=10), help="Use the first N items of each set.")
+@click.option("--seed", type=SEED)
+def discriminator(out: Path, **options: Any) -> None:
+    """Train the discriminator, which ranks replies and rewards PPO."""
+    from models.training.discriminator import Settings, train_discriminator
+
+    echo_table(train_discriminator(Settings(**given(options)), out))
+
+
+@train.command()
+@out_option
+@click.option("--epochs", type=COUNT)
+@click.option("--learning-rate", type=RATE)
+@click.option("--limit", type=click.IntRange(min=10), help="Use the first N items of each set.")
+@click.option("--seed", type=SEED)
+def keyword(out: Path, **options: Any) -> None:
+    """Train the keyword model on the corpus and the labelled choices."""
+    from models.training.keyword import Settings, train_keyword
+
+    echo_table(train_keyword(Settings(**given(options)), out))
+
+
+@train.command()
+@out_option
+@click.option("--rollouts", type=COUNT)
+@click.option("--episodes", type=click.IntRange(2, 1000), help="In a rollout.")
+@click.option("--seed", type=SEED)
+@writer_option
+def ppo(out: Path, writer: str, **options: Any) -> None:
+    """Tune the keyword model in self-play, and plot the learning curve."""
+    from chatbot import Bot
+    from chatbot.self_play import SelfPlay
+    from models import storage
+    from models.corpora import tgconv_rows
+    from models.keyword.model import KeywordModel
+    from models.training.curve import plot_curve
+    from models.training.ppo import Settings, train_ppo
+
+    bot = Bot.load(writer=writer, weights=out if storage.has_weights(out) else None)
+    model = KeywordModel.load(storage.find_weights(out, storage.SUPERVISED), bot.graph.vectors)
+    environment = SelfPlay(bot, tgconv_rows("training"))
+    log = train_ppo(model, environment, Settings(**given(options)), out / "checkpoints")
+    storage.save_weights(model, out / storage.POLICY)
+    (out / "ppo.json").write_text(json.dumps(log, indent=1), "utf-8")
+    plot_curve(log, out / "ppo.png")
+    echo_table(([f"{value:.3g}" for value in entry.values()] for entry in log), list(log[0]))

@@ -1,0 +1,19 @@
+"""The systems: the ways of steering that can be chatted with and compared."""
+
+SYSTEMS = {
+    "topkg": "the full model",
+    "no-ppo": "before PPO",
+    "no-plan": "no plan",
+    "route": "the cheapest route",
+    "greedy": "ever nearer",
+    "gpt2": "no graph",
+    "blurt": "says it at once",
+    "prompted": "SmolLM2, told to steer",
+}
+DEFAULT = "topkg"
+
+
+def check_system(name: object) -> str:
+    if not (isinstance(name, str) and name in SYSTEMS):
+        raise ValueError(f"There is no system {name!r}: choose from {', '.join(SYSTEMS)}.")
+    return name

@@ -1,0 +1,84 @@
+"""The one interface of all systems, and the part shared by those that write from a keyword."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from typing import Protocol
+
+import numpy as np
+
+from kg.planner import Route
+from models.keyword.situation import Decision
+from models.steering import Outlook, Steering
+from models.transcript import Line
+from models.writer import CANDIDATES, Request, Writer
+
+
+@dataclass(frozen=True)
+class Cue:
+    """A conversation that waits for a line. `target` is None once there is nothing to steer to."""
+
+    lines: Sequence[Line]
+    target: str | None
+    turns_gone: int
+    rng: np.random.Generator
+    speaker: str = "bot"
+    """Or "user", when the bot plays the visitor's side too."""
+    unwanted: Sequence[str] = ()
+
+
+@dataclass(frozen=True)
+class Move:
+    source: str | None = None
+    keyword: str | None = None
+    routes: tuple[Route, ...] = ()
+    """The route taken, then its alternatives."""
+    choices: dict[str, float] = field(default_factory=dict)
+    """The keyword model's probabilities, highest first, if it was asked."""
+    decision: Decision | None = field(default=None, compare=False)
+
+
+@dataclass(frozen=True)
+class Reply:
+    text: str
+    move: Move
+
+
+class System(Protocol):
+    def reply(self, cues: Sequence[Cue]) -> list[Reply]: ...
+
+
+class Keyworded(ABC):
+    """Chooses a keyword, and has the writer say it."""
+
+    candidates = CANDIDATES
+
+    def __init__(self, steering: Steering, writer: Writer) -> None:
+        self.steering, self._writer = steering, writer
+
+    @abstractmethod
+    def move(self, outlook: Outlook, rng: np.random.Generator) -> Move: ...
+
+    def reply(self, cues: Sequence[Cue]) -> list[Reply]:
+        moves, requests = [], []
+        for cue in cues:
+            if cue.target is None:
+                heard, move = self.steering.hear(cue.lines), Move()
+            else:
+                outlook = self.steering.outlook(cue.lines, cue.target, cue.turns_gone)
+                heard = outlook.heard
+                move = (
+                    say_target(cue.target, cue.target)
+                    if outlook.is_met
+                    else self.move(outlook, cue.rng)
+                )
+            coming = Line(cue.speaker, "", move.source, move.keyword)
+            moves.append(move)
+            requests.append(
+                Request(cue.lines, coming, heard.encoded, cue.rng, cue.unwanted, self.candidates)
+            )
+        return list(map(Reply, self._writer.write(requests), moves))
+
+
+def say_target(target: str, source: str | None = None) -> Move:
+    return Move(source, target, (Route((target,), (), 0.0),))

@@ -1,0 +1,65 @@
+"""TopKG and its ablations."""
+
+from itertools import pairwise
+
+import numpy as np
+
+from chatbot.systems.base import Keyworded, Move
+from kg.planner import ROUTES, Route
+from models.keyword.model import KeywordModel
+from models.keyword.options import PLANNED, Options, nearby, planned
+from models.keyword.situation import Decision
+from models.steering import Outlook, Steering
+from models.writer import Writer
+
+
+class CheapestRoute(Keyworded):
+    """`route`: no keyword model, only the next concept of the cheapest route."""
+
+    def move(self, outlook: Outlook, rng: np.random.Generator) -> Move:
+        plan = self.steering.plan(outlook)
+        return Move(None if plan.fresh else plan.routes[0].concepts[0], plan.keyword, plan.routes)
+
+
+class TopKG(Keyworded):
+    """`topkg` and `no-ppo`: the model's likeliest keyword among those on planned routes."""
+
+    def __init__(self, steering: Steering, writer: Writer, model: KeywordModel) -> None:
+        super().__init__(steering, writer)
+        self._model = model
+
+    def move(self, outlook: Outlook, rng: np.random.Generator) -> Move:
+        if (options := self._options(outlook)) is None:
+            return Move()
+        probabilities = self._model.probabilities(options.situation)
+        taken = self._choose(probabilities, rng)
+        order = np.argsort(-probabilities, kind="stable").tolist()
+        routes = self._routes([options.routes[n] for n in dict.fromkeys([taken, *order])])
+        return Move(
+            None if options.fresh else routes[0].concepts[0],
+            options.keywords[taken],
+            routes,
+            {options.keywords[n]: round(float(probabilities[n]), 4) for n in order[:PLANNED]},
+            Decision(options.situation, taken),
+        )
+
+    def _options(self, outlook: Outlook) -> Options | None:
+        return planned(self.steering, outlook)
+
+    def _choose(self, probabilities: np.ndarray, rng: np.random.Generator) -> int:
+        return int(probabilities.argmax())
+
+    def _routes(self, ranked: list[Route]) -> tuple[Route, ...]:
+        return tuple(ranked[:ROUTES])
+
+
+class NoPlan(TopKG):
+    """`no-plan`: the same model over the concepts within two hops of what was said."""
+
+    def _options(self, outlook: Outlook) -> Options | None:
+        return nearby(self.steering, outlook)
+
+    def _routes(self, ranked: list[Route]) -> tuple[Route, ...]:
+        way = ranked[0].concepts
+        links = tuple(self.steering.planner.link(*pair) for pair in pairwise(way))
+        return (Route(way, links, ranked[0].cost),)

@@ -1,0 +1,118 @@
+"""Text and tables from files as people save them."""
+
+import csv
+import io
+import json
+import re
+import zipfile
+import zlib
+from pathlib import Path
+from typing import Any
+
+import charset_normalizer
+import smart_open
+
+MEGABYTE = 2**20
+ENCODINGS = ["utf_8", "utf_16", "cp1252"]  # What editors and spreadsheets write for English.
+DELIMITERS = "\t,;"
+SAMPLE_LINES = 50
+
+Row = tuple[int, list[str]]
+"""A row's number as a spreadsheet shows it, and its cells without their outer spaces."""
+
+
+def suffix(path: Path) -> str:
+    """The kind of file, whether or not it is gzipped."""
+    return Path(path.name.lower().removesuffix(".gz")).suffix
+
+
+def read_text(path: Path, limit: int) -> str:
+    """Plain or gzipped, with every line ending made a newline. `limit` is in bytes, unpacked."""
+    try:
+        with smart_open.open(path, "rb") as file:
+            data = file.read(limit + 1)
+    except (OSError, EOFError, zlib.error) as error:
+        raise ValueError(f"{path.name} cannot be read: {error}.") from None
+    _check_size(path, len(data), limit)
+    text = charset_normalizer.from_bytes(data, cp_isolation=ENCODINGS, threshold=1).best()
+    if text is None or "\0" in str(text):
+        raise ValueError(f"{path.name} is not a text file. Save it as UTF-8.")
+    return io.StringIO(str(text).removeprefix("\ufeff"), newline=None).read()
+
+
+def read_json(path: Path, limit: int) -> list[tuple[int, Any]]:
+    """Each JSON value in a file and the line on which it starts, however it is laid out."""
+    text, values = read_text(path, limit), []
+    decoder, gap, at, line = json.JSONDecoder(), re.compile(r"\S"), 0, 1
+    while found := gap.search(text, at):
+        line += text.count("\n", at, found.start())
+        try:
+            value, at = decoder.raw_decode(text, found.start())
+        except (json.JSONDecodeError, RecursionError) as error:
+            cause = getattr(error, "msg", "it is nested too deeply")
+            raise ValueError(f"Line {line} of {path.name} is not JSON: {cause}.") from None
+        values.append((line, value))
+        line += text.count("\n", found.start(), at)
+    return values
+
+
+def read_rows(path: Path, limit: int) -> list[Row]:
+    """The rows of a CSV, TSV or xlsx file that hold anything, less empty columns on either side."""
+    table = _sheet(path, limit) if suffix(path) == ".xlsx" else _delimited(path, limit)
+    rows = [(number, [cell.strip() for cell in row]) for number, row in enumerate(table, 1)]
+    for _, cells in rows:
+        while cells and not cells[-1]:
+            cells.pop()
+    rows = [row for row in rows if row[1]]
+    while rows and not any(cells[0] for _, cells in rows):
+        rows = [(number, cells[1:]) for number, cells in rows]
+    return rows
+
+
+def _delimited(path: Path, limit: int) -> list[list[str]]:
+    text = read_text(path, limit)
+    sample = text.lstrip().split("\n", SAMPLE_LINES)[:SAMPLE_LINES]
+    # The mark that divides the most rows. csv.Sniffer is thrown by a title row or ragged rows.
+    delimiter = max(
+        DELIMITERS, key=lambda mark: sum(len(row) > 1 for row in csv.reader(sample, delimiter=mark))
+    )
+    rows: list[list[str]] = []
+    try:
+        rows += csv.reader(io.StringIO(text), delimiter=delimiter, skipinitialspace=True)
+    except csv.Error as error:
+        raise ValueError(f"Row {len(rows) + 1} of {path.name} cannot be read: {error}.") from None
+    if rows and rows[0][:1] == ["sep="]:  # Excel's own note of the delimiter.
+        rows[0] = []
+    return rows
+
+
+def _sheet(path: Path, limit: int) -> list[list[str]]:
+    from openpyxl import load_workbook  # Slow to import, and seldom needed.
+
+    try:
+        with zipfile.ZipFile(path) as archive:
+            size = sum(member.file_size for member in archive.infolist())
+    except (OSError, zipfile.BadZipFile):
+        raise ValueError(f"{path.name} is not an xlsx workbook.") from None
+    _check_size(path, size, limit)
+    try:
+        with path.open("rb") as file:
+            sheets = load_workbook(file, read_only=True, data_only=True).worksheets
+            for sheet in sheets:
+                sheet.reset_dimensions()  # Else a sheet that claims a million rows is given them.
+            tables = [[list(map(_cell, row)) for row in sheet.values] for sheet in sheets]
+    except Exception:  # openpyxl passes on whatever its parsers raise.
+        raise ValueError(f"{path.name} is not an xlsx workbook.") from None
+    filled = [table for table in tables if any(map(any, table))]
+    if len(filled) > 1:
+        raise ValueError(f"{path.name} has {len(filled)} sheets with data. Keep one.")
+    return filled[0] if filled else []
+
+
+def _cell(value: object) -> str:
+    return "" if value is None else str(value)
+
+
+def _check_size(path: Path, size: int, limit: int) -> None:
+    if size > limit:
+        raise ValueError(f"{path.name} is over the limit of {limit // MEGABYTE} MB, unpacked.")

@@ -1,0 +1,117 @@
+"""What the keyword model sees, as arrays: G_global, G_target, the context and the candidates.
+
+No concept appears by name or number, only by its vector, its traits and its links.
+"""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+
+import networkx as nx
+import numpy as np
+
+from kg.encoder import WIDTH, unit
+from kg.graph import NOT_NOUNS
+from kg.planner import Planner
+
+LINES = 3
+TARGET_NEIGHBOURS = 16
+MARKS = 5
+EXTRAS = 12  # Features that depend on how the candidates were found.
+FEATURES = EXTRAS + 22
+
+
+@dataclass(frozen=True)
+class Situation:
+    vectors: np.ndarray  # (nodes, width): G_global's nodes, then G_target's.
+    marks: np.ndarray  # (nodes, MARKS). The first is the node's share of the walk's start.
+    edges: np.ndarray  # (3, links): head, link code and tail, in both directions.
+    global_nodes: int
+    lines: np.ndarray  # (LINES, 384), with zeros before the first.
+    paths: np.ndarray  # (candidates, 4): source, keyword, next concept, and last before the target.
+    features: np.ndarray  # (candidates, FEATURES)
+
+
+@dataclass(frozen=True)
+class Decision:
+    situation: Situation
+    taken: int
+    """The number of the candidate."""
+
+
+def situate(
+    planner: Planner,
+    graph: nx.Graph,
+    *,
+    sources: Mapping[str, float],
+    targets: Sequence[str],
+    lines: Sequence[np.ndarray],
+    message: np.ndarray,
+    paths: Sequence[Sequence[str]],
+    extras: np.ndarray,
+) -> Situation:
+    """`lines` are the encoder's vectors, and `extras` is (candidates, up to EXTRAS)."""
+    around = planner.around(targets, [TARGET_NEIGHBOURS])
+    names = [*graph, *around]
+    known, traits = planner.graph.index, planner.graph.traits
+    ids = np.array([known.get(name, -1) for name in names])
+    vectors = planner.graph.matrix[ids.clip(0)]
+    for node in np.flatnonzero(ids < 0):
+        vectors[node] = planner.vector(names[node])
+
+    def trait(column: np.ndarray) -> np.ndarray:
+        return np.where(ids < 0, 0, column[ids.clip(0)])
+
+    toll, topic, clarity = trait(planner.steps.toll), trait(traits.topic), trait(traits.clarity)
+    zipf = trait(traits.zipf) - 4
+    number = {name: node for node, name in enumerate(graph)}
+    aside, start = np.zeros((2, len(names)))
+    for source in sources.keys() & number.keys():
+        aside[number[source]], start[number[source]] = sources[source], np.exp(-sources[source])
+    is_target = np.array([name in targets for name in names])
+    to_goal, to_message = vectors @ unit(sum(map(planner.vector, targets))), vectors @ message
+
+    nodes = np.array([[number[name] for name in path] for path in paths])
+    source, keyword, after, last = nodes.T
+
+    def likeness(first: np.ndarray, second: np.ndarray) -> np.ndarray:
+        return np.vecdot(vectors[first], vectors[second])
+
+    cosines = [
+        *(likeness(source, keyword), likeness(keyword, after), likeness(source, after)),
+        *(
+            to_message[source],
+            to_message[keyword],
+            to_goal[source],
+            to_goal[keyword],
+            to_goal[last],
+        ),
+    ]
+    of_keyword = [toll, topic == 1, topic == 2, zipf, clarity, is_target, start > 0]
+    columns = [
+        *(3 * cosine - 1 for cosine in cosines),
+        *(column[keyword] for column in of_keyword),
+        np.isin(traits.kind[ids.clip(0)[keyword]], NOT_NOUNS),
+        *(column[source] for column in (aside, toll, clarity, zipf)),
+        *(column[last] for column in (toll, zipf)),
+    ]
+    padded = np.pad(extras, [(0, 0), (0, EXTRAS - extras.shape[1])])
+    marks = [start / max(start.sum(), 1e-9), is_target, toll, 3 * to_goal, 3 * to_message]
+    return Situation(
+        vectors=vectors.astype(np.float16),
+        marks=np.stack(marks, axis=1).astype(np.float16),
+        edges=np.hstack([_edges(graph, 0), _edges(around, len(graph))]),
+        global_nodes=len(graph),
+        lines=np.array([*[np.zeros(WIDTH)] * LINES, *lines][-LINES:], np.float16),
+        paths=nodes,
+        features=np.column_stack([padded, *columns]).astype(np.float32),
+    )
+
+
+def _edges(graph: nx.Graph, first: int) -> np.ndarray:
+    number = {name: node for node, name in enumerate(graph, first)}
+    links = [
+        (number[head], edge["code"] ^ (edge["start"] != head), number[tail])
+        for head, others in graph.adjacency()
+        for tail, edge in others.items()
+    ]
+    return np.array(links, np.int32).reshape(-1, 3).T

@@ -1,0 +1,56 @@
+"""The model-labelled replies and keyword choices. All their dialogue is model-written."""
+
+import json
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from models.transcript import Line
+
+FOLDER = Path(__file__).parent
+VALIDATION_EVERY = 8
+
+
+@dataclass(frozen=True)
+class Pool:
+    """The writer's candidates for one line, parted by whether a person could have said them."""
+
+    context: tuple[str, ...]
+    sensible: tuple[str, ...]
+    silly: tuple[str, ...]
+
+
+@dataclass(frozen=True)
+class Choice:
+    """A moment of a conversation, and the keywords that suit it."""
+
+    lines: tuple[Line, ...]
+    target: str
+    turns_gone: int
+    good: tuple[str, ...]
+    """The best first."""
+
+
+def pools(split: str) -> list[Pool]:
+    return [
+        Pool(*map(tuple, (r["context"], r["sensible"], r["silly"])))
+        for r in _read("replies", split)
+    ]
+
+
+def choices(split: str) -> list[Choice]:
+    return [
+        Choice(
+            tuple(Line(**line) for line in r["lines"]),
+            r["target"],
+            r["turns_gone"],
+            tuple(r["good"]),
+        )
+        for r in _read("keywords", split)
+    ]
+
+
+def _read(name: str, split: str) -> list[dict[str, Any]]:
+    """Records that grew from the same opener have the same `group`, and so the same split."""
+    records = map(json.loads, (FOLDER / f"{name}.jsonl").read_text("utf-8").splitlines())
+    return [r for r in records if (r["group"] % VALIDATION_EVERY == 0) == (split == "validation")]
