@@ -85,7 +85,7 @@ class Store:
     def turns(
         self, id: str, last: int | None = None, *, since: int = 0, besides: Phase | None = None
     ) -> list[Turn]:
-        """In order: all from number `since` on that are not in phase `besides`, or the `last` few."""
+        """In order: all or the `last` few, from number `since` on, but none in phase `besides`."""
         where = "conversation = ? and number >= ? and phase is not ?"
         with self._transaction() as db:
             rows = list(

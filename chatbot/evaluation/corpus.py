@@ -69,7 +69,7 @@ def is_published(path: Path, name: str) -> bool:
 def agreement(
     samples: Sequence[Sample], stretches: Sequence[Sequence[str]]
 ) -> list[tuple[str, str]]:
-    """How far the dialogues, and the utterances in them, are the ones in the authors' `stretches`."""
+    """How far the selected dialogues and utterances are those of the authors' `stretches`."""
     opening: dict[str, list[tuple[str, ...]]] = {}
     for stretch in (tuple(" ".join(text.split()) for text in texts) for texts in stretches):
         opening.setdefault(stretch[0], []).append(stretch)

@@ -126,9 +126,14 @@ class ChatTab:
     def _on_button_in(self, panel: gr.HTML, **options: Any) -> None:
         actions = {"say": Visit.say, "retarget": Visit.retarget, "open": Visit.open}
 
-        def listener(saved: object, target: str, system: str, event: gr.EventData) -> dict[Any, Any]:
+        def listener(
+            saved: object, target: str, system: str, event: gr.EventData
+        ) -> dict[Any, Any]:
             action = actions[event.action]
-            return self._act((saved, target, system), lambda visit: action(visit, event.value)) or gr.skip()
+            return (
+                self._act((saved, target, system), lambda visit: action(visit, event.value))
+                or gr.skip()
+            )
 
         self._listen([panel.submit], listener, [], **options)
 
@@ -165,7 +170,9 @@ class ChatTab:
             **options,
         ).then(None, js="() => segue.hold(false)")
 
-    def _act(self, state: tuple[object, str, str], action: Callable[[Visit], None]) -> dict[Any, Any]:
+    def _act(
+        self, state: tuple[object, str, str], action: Callable[[Visit], None]
+    ) -> dict[Any, Any]:
         """The page after an action. If it is refused, a toast says why and nothing changes."""
         try:
             visit = Visit(self._bot, *state)

@@ -10,7 +10,12 @@ from chatbot.turn import Turn
 
 
 def deliver(
-    bot: Bot, chat: Chat | None, message: str, target: str | None, owner: str, system: str | None = None
+    bot: Bot,
+    chat: Chat | None,
+    message: str,
+    target: str | None,
+    owner: str,
+    system: str | None = None,
 ) -> tuple[Chat, Turn]:
     """Start the chat if need be, and answer. A `target` or `system` of None keeps the chat's."""
     message = clean_message(message)  # First, so that a refused message changes nothing.

@@ -73,3 +73,17 @@ def test_every_command_and_option_is_documented(name, command):
     manual = (DOCS / "usage.md").read_text("utf-8")
     options = [p.opts[0] for p in command.params if isinstance(p, click.Option)]
     assert not [word for word in (name, *options) if word not in manual]
+
+
+def test_eval_scores_a_file_made_elsewhere(segue, tmp_path):
+    turns = '[{"speaker": "context", "text": "my dog"}, {"speaker": "bot", "text": "A puppy?"}]'
+    lines = (f'{{"target": "{target}", "turns": {turns}}}\n' for target in ("puppy", "tax"))
+    (path := tmp_path / "theirs.jsonl").write_text("".join(lines))
+    assert re.search(r"\| +2 \| 50\.0", segue("eval", "tgconv", "--transcripts", str(path)).stdout)
+
+
+def test_corpus_prints_statistics_and_agreement_and_writes_both_labels(segue, data, tmp_path):
+    printed = segue("corpus", "--limit", "12", "--out", str(out := tmp_path / "out.jsonl")).stdout
+    assert re.search(r"All +\| 12 ", printed)
+    assert "Their dialogues that we selected too" in printed
+    assert set(re.findall(r'"label": "(\w+)"', out.read_text())) == {"positive", "negative"}

@@ -24,6 +24,7 @@ TURN = Turn(
     [["dog", "park", "volcano"]],
     [Triple("dog", "AtLocation", "park", 2.0, "ConceptNet")],
 )
+PLAYED = replace(TURN, number=1, choices={"park": 0.75, "walk": 0.25}, played=True)
 ADD_TURNS_FOREVER = """
 import itertools, pathlib, sys
 from chatbot.store import Store
@@ -60,12 +61,13 @@ def test_a_conversation_survives_reopening_and_is_its_owners_alone(store, path):
         assert db.execute("pragma journal_mode").fetchone() == ("wal",)
 
 
-def test_a_database_of_format_1_opens_whole(path):
+@pytest.mark.parametrize(("number", "turns"), [(1, [TURN]), (2, [TURN, PLAYED])])
+def test_a_database_of_each_format_opens_whole(path, number, turns):
     with closing(sqlite3.connect(path)) as db:
-        db.executescript((Path(__file__).parent / "format_1.sql").read_text())
+        db.executescript((Path(__file__).parent / f"format_{number}.sql").read_text())
     store = Store(path)
     assert store.conversations("ann") == [CHAT]
-    assert store.turns("c1") == [TURN]
+    assert store.turns("c1") == turns
 
 
 def test_a_turn_is_not_overwritten_by_another_process(store):

@@ -202,3 +202,21 @@ def test_the_panels_sit_side_by_side_or_stack_in_either_scheme(visit, width, sch
     assert page.evaluate("document.documentElement.scrollWidth") <= width
     canvas = page.frame_locator(".drawing iframe").locator("canvas")
     assert canvas.evaluate("() => darkness.matches") == (scheme == "dark")
+
+
+def test_the_keywords_are_shown_with_their_probabilities_until_the_system_is_switched(visit):
+    page = visit("volcano")
+    say(page, "I play the piano")
+    expect(page.locator(".choices span").first).to_have_text(page.locator(".keyword").inner_text())
+    expect(page.locator(".choices b").first).to_contain_text("%")
+    page.locator("#system input").click()
+    page.get_by_role("option", name="route: the cheapest route").click()
+    say(page, "yes")
+    expect(page.locator(".choices")).to_have_count(0)
+
+
+def test_the_bot_can_be_watched_playing_both_sides(visit):
+    page = visit("volcano")
+    click(page, "Watch it play")
+    expect(page.locator(".arrival")).to_contain_text("Reached volcano")
+    expect(page.locator(".line.user").first).to_contain_text("playing the visitor")

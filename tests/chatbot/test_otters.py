@@ -1,0 +1,32 @@
+import pytest
+
+from chatbot.evaluation.overlap import consensus, hits, overlap
+from models.otters import candidates, otters_pairs
+
+TEXTS = ["I walk my dog in the park.", "She bakes bread every single day."]
+
+
+def test_a_reference_scores_full_marks_and_another_text_does_not():
+    references = [[TEXTS[0], "Something else."], [TEXTS[1]]]
+    same, other = overlap(TEXTS, references), overlap(TEXTS[::-1], references)
+    assert (same["BLEU"], same["ROUGE-L"]) == ("100.00", "100.00")
+    assert all(float(other[name]) < float(same[name]) / 3 for name in ("BLEU", "ROUGE-L", "CIDEr"))
+
+
+def test_hits_is_recall_of_the_references_concepts():
+    ranked, wanted = [["a", "b", "c"], ["x"]], [{"a", "c", "d", "e"}, set()]
+    assert (hits(ranked, wanted, 1), hits(ranked, wanted, 3)) == (25, 50)
+
+
+def test_the_consensus_is_the_text_most_like_the_others():
+    assert consensus([TEXTS[1], TEXTS[0], "I walk my dog.", TEXTS[0]]) == TEXTS[0]
+
+
+@pytest.mark.parametrize("plan", [True, False])
+def test_the_candidates_do_not_depend_on_the_references(bot, data, plan):
+    pair = otters_pairs("train")[0]
+    blind = type(pair)(pair.source, pair.target, ())
+    seen, unseen = (candidates(p, bot.planner, bot.encoder, plan=plan) for p in (pair, blind))
+    assert seen[0] == unseen[0]
+    assert (seen[1].features == unseen[1].features).all()
+    assert {*pair.target.concepts} < {*seen[0]}

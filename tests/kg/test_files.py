@@ -1,0 +1,48 @@
+import gzip
+
+import openpyxl
+import pytest
+
+from kg.files import MEGABYTE, read_rows
+
+ROWS = [["café", "is a", "place, small"], ["null", "IsA", "word"]]
+CLEAN = 'café,is a,"place, small"\nnull,IsA,word\n'
+
+
+@pytest.mark.parametrize(
+    "data",
+    [
+        CLEAN.encode(),
+        CLEAN.encode("utf-8-sig").replace(b"\n", b"\r\n"),
+        CLEAN.encode("cp1252").replace(b"\n", b"\r"),
+        "café\tis a\tplace, small\nnull\tIsA\tword".encode("utf-16"),
+        "sep=;\n;;;\n;café; is a ;place, small;\n\n;null;IsA;word;".encode(),
+    ],
+)
+def test_a_table_reads_the_same_however_it_was_saved(tmp_path, data):
+    (path := tmp_path / "a.csv").write_bytes(data)
+    assert [cells for _, cells in read_rows(path, MEGABYTE)] == ROWS
+
+
+def test_a_workbook_keeps_its_row_numbers(tmp_path):
+    book = openpyxl.Workbook()
+    for row in ([], ROWS[0], [], ROWS[1]):
+        book.active.append(row)
+    book.save(path := tmp_path / "a.xlsx")
+    assert read_rows(path, MEGABYTE) == [(2, ROWS[0]), (4, ROWS[1])]
+
+
+@pytest.mark.parametrize(
+    ("name", "data", "cause"),
+    [
+        ("a.csv.gz", gzip.compress(b"a" * 2 * MEGABYTE), "over the limit of 1 MB"),
+        ("a.csv.gz", gzip.compress(CLEAN.encode())[:-9], "cannot be read"),
+        ("a.csv", b"\x89PNG\0\0\0\1", "not a text file"),
+        ("a.xlsx", CLEAN.encode(), "not an xlsx workbook"),
+    ],
+    ids=["large", "cut", "binary", "misnamed"],
+)
+def test_a_file_that_cannot_be_used_is_explained(tmp_path, name, data, cause):
+    (path := tmp_path / name).write_bytes(data)
+    with pytest.raises(ValueError, match=cause):
+        read_rows(path, MEGABYTE)
