@@ -11,22 +11,28 @@ import numpy as np
 
 from chatbot.chat import Chat
 from chatbot.crisis import CrisisDetector
+from chatbot.editor import workspace_key
 from chatbot.folders import cache_folder, home_folder
+from chatbot.graphs import Graphs
 from chatbot.inputs import clean_concept
-from chatbot.routes import find_route, load_graph
-from chatbot.store import Store
+from chatbot.routes import find_route
+from chatbot.storage.conversations import Store
+from chatbot.storage.edits import EVERYONE
+from chatbot.storage.file import NAME, DatabaseFile
 from chatbot.systems import DEFAULT, check_system
 from chatbot.systems.base import Keyworded, System
 from chatbot.systems.baselines import Blurt, Greedy, ToldTheTarget
 from chatbot.systems.steered import CheapestRoute, NoPlan, TopKG
 from chatbot.turn import Conversation
-from kg.encoder import Encoder
+from chatbot.workspace import Workspace
+from kg.graph import Graph
 from kg.planner import Planner
 from models.adapter import find_adapter
 from models.discriminator import Discriminator, Judge
+from models.keyword.adaptable import AdaptableModel
 from models.keyword.model import KeywordModel
 from models.steering import Steering
-from models.storage import DISCRIMINATOR, POLICY, SUPERVISED, check_weights, find_weights
+from models.storage import ADML, DISCRIMINATOR, POLICY, SUPERVISED, check_weights, find_weights
 from models.writer import Writer, load_writer
 
 LOCAL = "local"  # The owner of conversations held in Python or in the terminal.
@@ -43,14 +49,12 @@ class Bot:
     def __init__(self, home: Path, writer: str | Path, weights: Path | None = None) -> None:
         self._weights = weights and check_weights(weights)
         adapter = find_adapter(writer)
-        self.store = Store(home / "segue.db")
-        self.graph = load_graph(home)
-        self.encoder = Encoder()
+        self.database = DatabaseFile(home / NAME)
+        self.store, self.graphs = Store(self.database), Graphs(home, self.database)
+        self.encoder, graph = self.graphs.encoder, self.graphs.built.graph
         self.judge = Judge(Discriminator.load(find_weights(weights, DISCRIMINATOR)), self.encoder)
-        self.policy = KeywordModel.load(find_weights(weights, POLICY), self.graph.vectors)
-        self.writer = load_writer(adapter, cache_folder(), self.graph.kind, self.judge)
-        self.planner = Planner(self.graph, self.encoder)
-        self.steering = Steering(self.planner, self.encoder)
+        self.policy = AdaptableModel.load(find_weights(weights, ADML, POLICY), graph.vectors)
+        self.writer = load_writer(adapter, cache_folder(), graph.kind, self.judge)
         self._crisis = CrisisDetector(self.encoder)
         self.busy = threading.Lock()
         """Held for a turn. One uses every core, so two at once would only use more memory."""
@@ -68,19 +72,45 @@ class Bot:
             Path(home) if home else home_folder(), writer, Path(weights) if weights else None
         )
 
-    def system(self, name: str) -> System:
+    @property
+    def planner(self) -> Planner:
+        """Of everyone's graph."""
+        return self.graphs.planner(EVERYONE)
+
+    @property
+    def graph(self) -> Graph:
+        return self.planner.graph
+
+    @property
+    def steering(self) -> Steering:
+        return Steering(self.planner, self.encoder)
+
+    def workspace(self, name: str) -> Workspace:
+        """It is made by its first edit, and kept on disk."""
+        return Workspace(self, workspace_key(name))
+
+    def system(self, name: str, workspace: Workspace | None = None) -> System:
         if check_system(name) == "prompted":
             return self._prompted
+        steering = workspace.steering if workspace else self.steering
         if name == "blurt":
-            return Blurt()
+            return Blurt(steering.graph)
+        if name == "topkg":
+            return self.topkg(steering, workspace.model if workspace else self.policy)
         if name in WITHOUT_A_MODEL:
-            return WITHOUT_A_MODEL[name](self.steering, self.writer)
-        model = self.policy if name == "topkg" else self._supervised
-        return (NoPlan if name == "no-plan" else TopKG)(self.steering, self.writer, model)
+            return WITHOUT_A_MODEL[name](steering, self._writer_for(steering))
+        kind = NoPlan if name == "no-plan" else TopKG
+        return kind(steering, self._writer_for(steering), self._supervised)
 
-    def route(self, start: str, target: str) -> list[str]:
+    def topkg(self, steering: Steering, model: KeywordModel) -> TopKG:
+        return TopKG(steering, self._writer_for(steering), model)
+
+    def route(
+        self, start: str, target: str, *, workspace: str | Workspace | None = None
+    ) -> list[str]:
         """The best route between two words, both included."""
-        return list(find_route(self.planner, start, target).concepts)
+        planner = self.graphs.planner(_key(workspace) or EVERYONE)
+        return list(find_route(planner, start, target).concepts)
 
     def start(
         self,
@@ -88,6 +118,7 @@ class Bot:
         *,
         seed: int | None = None,
         system: str = DEFAULT,
+        workspace: str | Workspace | None = None,
         owner: str = LOCAL,
         hidden: bool = False,
     ) -> Chat:
@@ -102,8 +133,9 @@ class Bot:
             created=datetime.now(UTC).isoformat(),
             system=check_system(system),
             seed=int(seed),
-            target=clean_concept(target, self.graph),
+            target=clean_concept(target, self.graphs.planner(_key(workspace) or EVERYONE).graph),
             hidden=hidden,
+            workspace=_key(workspace),
         )
         self.store.add(conversation)
         return Chat(self, conversation)
@@ -114,11 +146,15 @@ class Bot:
 
     def is_crisis(self, message: str) -> bool:
         """Whether the visitor speaks of harming themselves."""
-        return self._crisis.detects(message, self.steering.encode(message))
+        return self._crisis.detects(message, self.encoder.encode_line(message))
 
     def random_target(self, rng: np.random.Generator, *, besides: str | None = None) -> str:
         """Something concrete that everyone knows."""
         return str(rng.choice([target for target in self._targets if target != besides]))
+
+    def _writer_for(self, steering: Steering) -> Writer:
+        is_built = steering.planner is self.graphs.built
+        return self.writer if is_built else self.writer.for_graph(steering.graph)
 
     @cached_property
     def _supervised(self) -> KeywordModel:
@@ -132,4 +168,11 @@ class Bot:
 
     @cached_property
     def _targets(self) -> list[str]:
-        return [topic for topic in self.graph.topics() if self.graph.kind(topic) in TARGET_KINDS]
+        graph = self.graphs.built.graph
+        return [topic for topic in graph.topics() if graph.kind(topic) in TARGET_KINDS]
+
+
+def _key(workspace: str | Workspace | None) -> str | None:
+    if isinstance(workspace, Workspace):
+        return workspace.key
+    return None if workspace is None else workspace_key(workspace)

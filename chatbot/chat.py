@@ -7,9 +7,13 @@ import numpy as np
 
 from chatbot import crisis
 from chatbot.inputs import clean_concept, clean_message
+from chatbot.storage.edits import EVERYONE
 from chatbot.systems import DEFAULT, check_system
-from chatbot.systems.base import Cue, System
+from chatbot.systems.base import Cue, Keyworded, Move, System
 from chatbot.turn import Conversation, Phase, Turn, lines_of
+from chatbot.workspace import Workspace
+from kg.graph import Graph
+from kg.planner import Planner
 from kg.words import mentions, same_word
 from models.steering import MAX_TURNS
 from models.transcript import Line, Transcript
@@ -39,6 +43,32 @@ class Chat:
     @property
     def target(self) -> str:
         return self.conversation.target
+
+    @property
+    def workspace(self) -> Workspace | None:
+        key = self.conversation.workspace
+        return Workspace(self._bot, key) if key else None
+
+    @property
+    def planner(self) -> Planner:
+        """Of its workspace's graph as that is now."""
+        return self._bot.graphs.planner(self.conversation.workspace or EVERYONE)
+
+    @property
+    def beneath(self) -> Graph:
+        """The graph without its workspace's edits."""
+        return self._bot.graph
+
+    def replan(self, turn: Turn, *, edited: bool = True) -> Turn:
+        """The turn with the move that it would get now, with or without the workspace's edits."""
+        conversation = self.conversation
+        system = self._bot.system(conversation.system, self.workspace if edited else None)
+        if not isinstance(system, Keyworded):
+            return turn
+        past = [earlier for earlier in self.turns(2 * MEMORY) if earlier.number < turn.number]
+        lines = [*_history(past[-MEMORY:]), Line("user", turn.message)]
+        outlook = system.steering.outlook(lines, turn.target, turn.number - conversation.since)
+        return _with_move(turn, system.decide(outlook, np.random.default_rng(0)))
 
     def turns(self, last: int | None = None) -> list[Turn]:
         return self._store.turns(self.id, last)
@@ -86,14 +116,14 @@ class Chat:
 
     def retarget(self, target: str) -> None:
         """Start steering afresh, toward this target, from the next turn on."""
-        target = clean_concept(target, self._bot.graph)
+        target = clean_concept(target, self.planner.graph)
         with self._bot.busy:
             since = sum(turn.number + 1 for turn in self.turns(last=1))
             self._store.update(replace(self.conversation, target=target, since=since, hidden=False))
 
     def guess(self, word: str) -> bool:
         """Whether this is the hidden target. If so, it is revealed."""
-        if is_right := same_word(clean_concept(word, self._bot.graph, "guess"), self.target):
+        if is_right := same_word(clean_concept(word, self.planner.graph, "guess"), self.target):
             self.reveal()
         return is_right
 
@@ -112,7 +142,7 @@ class Chat:
 
     def _system(self, conversation: Conversation, *, steers: bool) -> System:
         """Once the target is reached, every system chats on through the writer."""
-        return self._bot.system(conversation.system if steers else DEFAULT)
+        return self._bot.system(conversation.system if steers else DEFAULT, self.workspace)
 
     def _answer(
         self, past: list[Turn], message: str, *, replacing: Turn | None = None, played: bool = False
@@ -127,9 +157,8 @@ class Chat:
         elif phase == Phase.SUPPORT:
             turn = replace(turn, reply=crisis.STILL_HERE)
         else:
-            # What was said in a crisis is no material for small talk.
-            history = lines_of(earlier for earlier in past if earlier.phase != Phase.SUPPORT)
-            turn = self._write(turn, conversation, history, [replacing.reply] if replacing else [])
+            unwanted = [replacing.reply] if replacing else []
+            turn = self._write(turn, conversation, _history(past), unwanted)
         self._store.add_turn(self.id, turn)
         return turn
 
@@ -145,16 +174,24 @@ class Chat:
         if turn.reached or mentions(reply, turn.target):
             phase = Phase.CHATTING if turn.reached else Phase.ARRIVED
             turn = replace(turn, phase=phase, offer=self._offer(conversation))
-        return replace(
-            turn,
-            reply=reply,
-            source=move.source,
-            keyword=move.keyword,
-            choices=move.choices,
-            routes=[list(route.concepts) for route in move.routes],
-            links=list(dict.fromkeys(link for route in move.routes for link in route.links)),
-        )
+        return _with_move(replace(turn, reply=reply), move)
 
     def _offer(self, conversation: Conversation) -> str:
         rng = np.random.default_rng([conversation.seed, conversation.since])
         return self._bot.random_target(rng, besides=conversation.target)
+
+
+def _history(turns: list[Turn]) -> list[Line]:
+    """What was said in a crisis is no material for small talk."""
+    return lines_of(turn for turn in turns if turn.phase != Phase.SUPPORT)
+
+
+def _with_move(turn: Turn, move: Move) -> Turn:
+    return replace(
+        turn,
+        source=move.source,
+        keyword=move.keyword,
+        choices=move.choices,
+        routes=[list(route.concepts) for route in move.routes],
+        links=list(dict.fromkeys(link for route in move.routes for link in route.links)),
+    )

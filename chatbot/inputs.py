@@ -5,8 +5,9 @@ import unicodedata
 from collections.abc import Container
 
 from chatbot import crisis
+from kg.edits import MAX_NAME
 from kg.offensive import is_offensive
-from kg.words import fold, lemmas
+from kg.words import fold, known_spelling, without_article, words
 
 MAX_MESSAGE = 1000
 READ_WHEN_TOO_LONG = 10_000  # Someone in crisis who writes at length is answered, not refused.
@@ -29,6 +30,8 @@ def clean_message(text: str) -> str:
 
 def clean_concept(text: str, known: Container[str], role: str = "target") -> str:
     """The concept that a visitor means: "The Volcanoes!" is `volcano`. It need not be known."""
+    if isinstance(text, str) and len(text) <= MAX_NAME and _can_be_said(fold(text), known):
+        return fold(text)  # A taught name may break the rules for others, as "R&B" does.
     concept = fold(_one_line(text, role, MAX_TARGET)).strip(" .,!?\"'\u201c\u201d\u2018")
     if crisis.find_sign(concept):
         raise ValueError(crisis.HELP)
@@ -42,15 +45,11 @@ def clean_concept(text: str, known: Container[str], role: str = "target") -> str
         raise ValueError(f"Segue only speaks English. Please give the {role} in English.")
     if len(concept.split()) > MAX_TARGET_WORDS:
         raise ValueError(f"A {role} can have at most {MAX_TARGET_WORDS} words.")
-    bare = re.sub("^(an?|the) ", "", concept)
-    start, space, last = bare.rpartition(" ")
-    singulars = (start + space + lemma for lemma in lemmas(last) if last.endswith("s"))
-    spellings = (
-        spelling
-        for option in (concept, bare, *singulars)
-        for spelling in (option, option.replace("-", " "), option.replace(" ", "-"))
-    )
-    return next((spelling for spelling in spellings if spelling in known), bare)
+    return known_spelling(concept, known) or without_article(concept)
+
+
+def _can_be_said(concept: str, known: Container[str]) -> bool:
+    return concept in known and bool(words(concept)) and not crisis.find_sign(concept)
 
 
 def _one_line(text: str, role: str, limit: int) -> str:

@@ -22,6 +22,8 @@ def find_route(planner: Planner, start: str, target: str) -> Route:
     target = clean_concept(target, planner.graph)
     if same_word(start, target):
         return Route(tuple(dict.fromkeys([start, target])), (), 0.0)
+    if (island := planner.island(target)) is not None and start not in island:
+        raise ValueError(f"There is no route from {start}: {target} is cut off from the graph.")
     plan = planner.plan({start: 0.0}, target)
     if plan.fresh:
         raise ValueError(f"The graph has no route from {start} to {target} within six hops.")

@@ -13,7 +13,7 @@ from models.keyword.model import KeywordModel
 from models.training.ppo import Episode
 
 # Taken off each turn's score. Were every turn paid, the policy would learn to put off arriving.
-PAR = 0.65
+PAR = 0.62
 
 
 class Exploring(TopKG):

@@ -70,6 +70,8 @@ class Conversation:
     """The number of the first turn toward this target."""
     hidden: bool = False
     """Whether the visitor has yet to guess the target."""
+    workspace: str | None = None
+    """The key of the workspace whose graph it runs on."""
 
 
 def lines_of(turns: Iterable[Turn]) -> list[Line]:

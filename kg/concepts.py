@@ -2,6 +2,7 @@
 
 import threading
 from dataclasses import dataclass
+from functools import cache
 
 import numpy as np
 import spacy
@@ -42,13 +43,18 @@ class Mention:
         return self.salience >= SUBJECT
 
 
+@cache
+def _english() -> tuple[spacy.Language, threading.Lock]:
+    """Shared by all workspaces. A memory zone belongs to one thread at a time."""
+    return spacy.blank("en"), threading.Lock()
+
+
 class ConceptFinder:
     """Needs no trained pipeline: spaCy's tokenizer and stop words, and lemminflect."""
 
     def __init__(self, graph: Graph) -> None:
         self._graph = graph
-        self._nlp = spacy.blank("en")
-        self._lock = threading.Lock()  # A memory zone belongs to one thread at a time.
+        self._nlp, self._lock = _english()
 
     def find(self, message: str, meaning: np.ndarray) -> list[Mention]:
         """The concepts in a message, most salient first. `meaning` is its vector in the graph."""

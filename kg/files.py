@@ -1,4 +1,4 @@
-"""Text and tables from files as people save them."""
+"""Text and tables from files as people save them, and tables that a spreadsheet opens as text."""
 
 import csv
 import io
@@ -6,6 +6,7 @@ import json
 import re
 import zipfile
 import zlib
+from collections.abc import Iterable, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -16,6 +17,11 @@ MEGABYTE = 2**20
 ENCODINGS = ["utf_8", "utf_16", "cp1252"]  # What editors and spreadsheets write for English.
 DELIMITERS = "\t,;"
 SAMPLE_LINES = 50
+# Text that a spreadsheet would run as a formula, or turn into a number, a date or a truth value.
+MONTH = r"(jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*"
+NOT_TEXT = re.compile(
+    rf"(?is)'*([\s=+\-@#].*|true|false|(?=.*\d)([\d\s.,:/%$()e+\-]|[ap]m|{MONTH})++)"
+)
 
 Row = tuple[int, list[str]]
 """A row's number as a spreadsheet shows it, and its cells without their outer spaces."""
@@ -59,7 +65,9 @@ def read_json(path: Path, limit: int) -> list[tuple[int, Any]]:
 def read_rows(path: Path, limit: int) -> list[Row]:
     """The rows of a CSV, TSV or xlsx file that hold anything, less empty columns on either side."""
     table = _sheet(path, limit) if suffix(path) == ".xlsx" else _delimited(path, limit)
-    rows = [(number, [cell.strip() for cell in row]) for number, row in enumerate(table, 1)]
+    rows = [
+        (number, [_unguarded(cell.strip()) for cell in row]) for number, row in enumerate(table, 1)
+    ]
     for _, cells in rows:
         while cells and not cells[-1]:
             cells.pop()
@@ -67,6 +75,42 @@ def read_rows(path: Path, limit: int) -> list[Row]:
     while rows and not any(cells[0] for _, cells in rows):
         rows = [(number, cells[1:]) for number, cells in rows]
     return rows
+
+
+def write_rows(rows: Iterable[Sequence[object]], kind: str) -> bytes:
+    """A ".csv", ".tsv" or ".xlsx" file, from which `read_rows` gives the same cells."""
+    if kind == ".xlsx":
+        return _workbook(rows)
+    if kind not in (".csv", ".tsv"):
+        raise ValueError("The file's name must end in .csv, .tsv or .xlsx.")
+    text = io.StringIO()
+    writer = csv.writer(text, delimiter="," if kind == ".csv" else "\t", lineterminator="\n")
+    writer.writerows([_guarded(cell) for cell in row] for row in rows)
+    # Excel reads UTF-8 only after a byte order mark, which plain ASCII can do without.
+    return text.getvalue().encode("ascii" if text.getvalue().isascii() else "utf-8-sig")
+
+
+def _guarded(cell: object) -> object:
+    return f"'{cell}" if isinstance(cell, str) and NOT_TEXT.fullmatch(cell) else cell
+
+
+def _unguarded(cell: str) -> str:
+    return cell[1:] if cell.startswith("'") and NOT_TEXT.fullmatch(cell[1:]) else cell
+
+
+def _workbook(rows: Iterable[Sequence[object]]) -> bytes:
+    from openpyxl import Workbook
+    from openpyxl.cell import WriteOnlyCell
+
+    book, file = Workbook(write_only=True), io.BytesIO()
+    sheet = book.create_sheet()
+    for row in rows:
+        cells = [WriteOnlyCell(sheet, value) for value in row]
+        for cell in (cell for cell in cells if isinstance(cell.value, str)):
+            cell.data_type, cell.number_format = "s", "@"
+        sheet.append(cells)
+    book.save(file)
+    return file.getvalue()
 
 
 def _delimited(path: Path, limit: int) -> list[list[str]]:

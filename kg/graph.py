@@ -5,7 +5,7 @@ import shutil
 import tempfile
 import zipfile
 import zlib
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, fields
 from functools import cached_property
 from pathlib import Path
@@ -15,7 +15,7 @@ from safetensors import SafetensorError
 from scipy import sparse
 
 from kg.hub import SetupError
-from kg.triple import Triple
+from kg.triple import TAUGHT, Triple
 from kg.vectors import Vectors
 
 BUILT_IN = Path(__file__).parent / "data" / "graph"
@@ -52,8 +52,15 @@ class TripleTable:
     def __len__(self) -> int:
         return len(self.head)
 
+    def take(self, rows: np.ndarray) -> "TripleTable":
+        return TripleTable(*(column[rows] for column in vars(self).values()))
 
-@dataclass(frozen=True, eq=False)
+    def join(self, other: "TripleTable") -> "TripleTable":
+        pairs = zip(vars(self).values(), vars(other).values(), strict=True)
+        return TripleTable(*map(np.concatenate, pairs))
+
+
+@dataclass(eq=False)
 class Graph:
     traits: Traits
     table: TripleTable
@@ -89,21 +96,41 @@ class Graph:
 
     def triples(self, concept: str) -> list[Triple]:
         """Every triple that touches the concept."""
-        return [self._triple(row) for row in self._rows(concept)] if concept in self else []
+        return self._triples(self._around(concept))
+
+    def touching(self, numbers: np.ndarray) -> TripleTable:
+        """The triples that touch any of these concepts."""
+        starts, rows = self._incidence.indptr, self._incidence.indices
+        if len(numbers) == 1:  # The usual case, for which SciPy's own indexing is slow.
+            return self.table.take(rows[starts[numbers[0]] : starts[numbers[0] + 1]])
+        return self.table.take(np.unique(self._incidence[numbers].indices))
 
     def neighbours(self, concept: str) -> set[str]:
-        rows = self._rows(concept) if concept in self else []
-        ends = np.concatenate([self.table.head[rows], self.table.tail[rows]])
-        return {self.concepts[number] for number in ends.tolist()} - {concept}
+        table = self._around(concept)
+        return {self.concepts[n] for n in [*table.head.tolist(), *table.tail.tolist()]} - {concept}
+
+    def between(self, first: str, second: str) -> list[Triple]:
+        """The triples that link two concepts, in either direction."""
+        table, other = self._around(first), self.index.get(second, -1)
+        return self._triples(table.take((table.head == other) | (table.tail == other)))
+
+    def is_removed(self, head: str, relation: str, tail: str) -> bool:
+        return False
+
+    def spelled(self, concept: str) -> str:
+        """As it is shown: a taught concept keeps the letter case in which it was typed."""
+        return concept
+
+    def respell(self, text: str, concepts: Iterable[str]) -> str:
+        """The text with each of these concepts as it is `spelled`."""
+        return text
 
     def link(self, first: str, second: str) -> Triple | None:
         """The triple that best explains the link between two concepts, in either direction."""
-        if first not in self or second not in self:
-            return None
-        rows = np.intersect1d(self._rows(first), self._rows(second), assume_unique=True)
         return max(
-            map(self._triple, rows),
+            self.between(first, second),
             key=lambda triple: (
+                triple.origin == TAUGHT,
                 triple.relation != "RelatedTo" and triple.weight > 1,
                 triple.weight,
             ),
@@ -165,16 +192,13 @@ class Graph:
         shape = (len(self.concepts), len(self.table))
         return sparse.csr_array((np.ones(len(ends), bool), (ends, rows)), shape)
 
-    def _rows(self, concept: str) -> np.ndarray:
-        start, end = self._incidence.indptr[self.index[concept] :][:2]
-        return self._incidence.indices[start:end]
+    def _around(self, concept: str) -> TripleTable:
+        return self.touching(np.array([self.index[concept]] if concept in self else [], np.int32))
 
-    def _triple(self, row: int) -> Triple:
-        table = self.table
-        return Triple(
-            self.concepts[table.head[row]],
-            self.relations[table.relation[row]],
-            self.concepts[table.tail[row]],
-            round(float(table.weight[row]), 2),
-            self.origins[table.origin[row]],
-        )
+    def _triples(self, table: TripleTable) -> list[Triple]:
+        names, relations, origins = self.concepts, self.relations, self.origins
+        columns = (column.tolist() for column in vars(table).values())
+        return [
+            Triple(names[head], relations[relation], names[tail], round(weight, 2), origins[origin])
+            for head, relation, tail, weight, origin, _ in zip(*columns, strict=True)
+        ]

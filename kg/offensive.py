@@ -1,5 +1,6 @@
 """What the bot will not say, aim at or route through: glin-profanity's list and a supplement."""
 
+from collections.abc import Sequence
 from functools import cache
 from pathlib import Path
 
@@ -7,6 +8,7 @@ from glin_profanity import Filter
 
 from kg.words import fold, lemmas, words
 
+AT_ONCE = 32
 SUPPLEMENT = Path(__file__).parent / "data" / "offensive.txt"
 # Everyday words and phrases that the library's list would catch.
 INNOCENT = (
@@ -26,6 +28,15 @@ def _filter() -> Filter:
             "detect_leetspeak": True,
         }
     )
+
+
+def offensive_among(texts: Sequence[str]) -> set[str]:
+    """Many are checked at once, which is far faster. A part that fails is halved."""
+    if len(texts) <= 1:
+        return set(filter(is_offensive, texts))
+    if len(texts) <= AT_ONCE and not is_offensive(" and ".join(texts)):
+        return set()
+    return offensive_among(texts[: len(texts) // 2]) | offensive_among(texts[len(texts) // 2 :])
 
 
 def is_offensive(text: str) -> bool:

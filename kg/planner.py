@@ -4,6 +4,7 @@ A route's cost is the sum of its links (`kg.steps`) and waypoints, plus a charge
 concepts on either side of a waypoint have little in common, which is how a change of sense shows.
 """
 
+import copy
 import heapq
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass
@@ -13,6 +14,7 @@ from itertools import pairwise
 import networkx as nx
 import numpy as np
 
+from kg.edited import EditedGraph
 from kg.encoder import Encoder, unit
 from kg.expansion import expand, surroundings
 from kg.graph import Graph
@@ -35,6 +37,8 @@ LONG_ROUTE = 4  # Hops past these cost PATIENCE more each.
 PATIENCE = 0.35
 SEARCH_LIMIT = 400  # Partial routes extended before settling for the alternatives found so far.
 OPENING_HOPS = 2
+DETOUR = 5.0  # How much dearer than the best a route by a taught step may be: about three hops.
+ISLAND = 30  # Concepts that are linked to no others are cut off, if they are no more than this.
 
 
 @dataclass(frozen=True)
@@ -63,7 +67,27 @@ class Planner:
         self.graph, self.steps = graph, Steps(graph)
         self._k, self._hops = k, hops
         self._embed = lru_cache(1000)(lambda text: graph.vectors.place(encoder.encode([text]))[0])
-        self.anchors = lru_cache(1000)(self._anchors)
+        self._nearest = lru_cache(1000)(self._anchors)
+
+    def edited(self, graph: EditedGraph) -> "Planner":
+        """A planner for a graph that is laid over this one's."""
+        planner = copy.copy(self)
+        planner.graph, planner.steps = graph, self.steps.edited(graph)
+        return planner
+
+    def anchors(self, word: str) -> dict[str, float]:
+        """The built concepts nearest to a word from outside the graph, and each link's cost."""
+        nearest = self._nearest(word).items()
+        return {c: cost for c, cost in nearest if not self.graph.is_removed(word, "SimilarTo", c)}
+
+    def island(self, word: str) -> list[str] | None:
+        """The other concepts that can be reached from a word, if they are only a few."""
+        graph = nx.Graph()
+        reached = set(frontier := self._enter(graph, [word]))
+        while frontier and len(reached) <= ISLAND:
+            frontier = list(set(self.steps.to[np.array(frontier)].ravel().tolist()) - reached)
+            reached.update(frontier)
+        return None if frontier else sorted({self.graph.concepts[n] for n in reached} - {word})
 
     def vector(self, word: str) -> np.ndarray:
         graph = self.graph
@@ -82,6 +106,7 @@ class Planner:
     ) -> Plan:
         """Plan up to `count` routes from any of `sources`, each with the cost of starting there.
 
+        A taught first step that is no great detour adds a route of its own.
         No route steps onto a concept in `used` or has more hops than `turns_left`. `haste` is added
         to every hop, and `message` is the vector of the line to be answered.
         """
@@ -95,12 +120,28 @@ class Planner:
         search = _Search(self, graph, target, barred - {target}, haste, message)
         limit = max(1, min(turns_left, MAX_HOPS))
         if routes := search.routes(starts, limit, count):
-            return Plan(routes, graph)
+            offered = (
+                route
+                for start, cost in starts.items()
+                for step in self.steps.offers.get(start, ())
+                for route in search.routes({start: cost}, limit, 1, step)
+                if route.cost <= routes[0].cost + DETOUR
+            )
+            # Of two routes to one keyword, the taught one stays, unless the other is the best.
+            by_keyword = {route.concepts[1]: route for route in (*routes, *offered, routes[0])}
+            return Plan(tuple(sorted(by_keyword.values(), key=lambda route: route.cost)), graph)
         return Plan(search.opening(min(limit - 1, OPENING_HOPS), count), graph, fresh=True)
 
     def link(self, first: str, second: str) -> Triple:
         """The triple that a step between neighbours in G_global stands on."""
         return self.graph.link(first, second) or Triple(first, "SimilarTo", second, 0, "vectors")
+
+    def between(self, first: str, second: str) -> list[Triple]:
+        """As the graph's, but a word from outside it has the links by which it joins."""
+        for word, other in ((first, second), (second, first)):
+            if word not in self.graph and other in self.anchors(word):
+                return [self.link(word, other)]
+        return self.graph.between(first, second)
 
     def global_graph(self, sources: Sequence[str], targets: Sequence[str]) -> nx.Graph:
         """TopKG's Algorithm 1."""
@@ -143,7 +184,6 @@ class Planner:
         return graph
 
     def _anchors(self, word: str) -> dict[str, float]:
-        """The concepts nearest to a word from outside the graph, and the cost of each link."""
         likeness = self.graph.matrix @ self.vector(word)
         score = likeness - ANCHOR_TOLL * self.steps.toll
         topics = np.flatnonzero(self.graph.traits.topic)
@@ -181,15 +221,18 @@ class _Search:
             level = (near & self._to_go.keys()) - self._hops_to_go.keys()
             self._hops_to_go.update(dict.fromkeys(level, hops))
 
-    def routes(self, starts: Mapping[str, float], limit: int, count: int) -> tuple[Route, ...]:
+    def routes(
+        self, starts: Mapping[str, float], limit: int, count: int, first: str | None = None
+    ) -> tuple[Route, ...]:
+        """The cheapest that each take another first step, or that take the step `first`."""
         heap: list[tuple[float, float, tuple[str, ...]]]  # Estimate, cost so far, path.
         heap = [(cost, cost, (word,)) for word, cost in starts.items()]
         heapq.heapify(heap)
         found: dict[str, Route] = {}
         extended = 0
-        while heap and len(found) < count and not (found and extended > SEARCH_LIMIT):
+        while heap and len(found) < count and not ((found or first) and extended > SEARCH_LIMIT):
             _, cost, path = heapq.heappop(heap)
-            if len(path) > 1 and path[1] in found:
+            if len(path) > 1 and (path[1] in found or first not in (None, path[1])):
                 continue
             if path[-1] == self._target:
                 found[path[1]] = self._route(path, cost)

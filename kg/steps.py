@@ -1,11 +1,15 @@
 """What a step between two concepts costs a conversation, and each concept's cheapest steps."""
 
+import copy
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import cast
 
 import numpy as np
 
+from kg.edited import EditedGraph
 from kg.graph import NOT_NOUNS, Graph, Traits, TripleTable
+from kg.patched import Patched
 from kg.triple import LINK_CODES, link_code
 
 CHOICES = 32  # Steps kept for each concept, which makes planning time independent of graph size.
@@ -20,7 +24,11 @@ FIT_ZIPF = (3.3, 5.2)
 FIT_CLARITY = 0.6
 HUB = 0.12  # For each doubling of a concept's links past HUB_LINKS.
 HUB_LINKS = 250
+VOUCHED = 0.35  # A taught link's ends count as at least this alike, as most good links' are.
+OFFERS = 4  # Of a concept's taught links, the newest so many are always considered.
 CHUNK = 2_000  # Links whose vectors fit in the processor's cache together.
+
+Tables = tuple[np.ndarray | Patched, ...]
 
 
 def link_cost(similarity: np.ndarray, weight: np.ndarray) -> np.ndarray:
@@ -39,7 +47,40 @@ class Steps:
         links = _Links.of(graph.table, graph.relations, size)
         hub = HUB * np.log2(np.maximum(np.bincount(links.start, minlength=size) / HUB_LINKS, 1))
         self.toll = (_toll(graph.traits) + hub).astype(np.float32)
-        self.to, self.cost, self.code = _best(graph, links, self.toll, np.arange(size))
+        tables = _best(graph, links, self.toll, np.arange(size))
+        self.to, self.cost, self.code = cast(Tables, tables)
+        self.offers: dict[str, list[str]] = {}
+        """The steps that a plan from each concept considers, even if others are cheaper."""
+
+    def edited(self, graph: EditedGraph) -> "Steps":
+        """The steps of a graph that is laid over this one's. Only the rows that change are made."""
+        steps, size, rows = copy.copy(self), len(graph.concepts), graph.touched
+        links = _Links.of(graph.touching(rows), graph.relations, size)
+        links = _Links(*(column[np.isin(links.start, rows)] for column in vars(links).values()))
+        degree = np.bincount(links.start, minlength=size)
+        leads_on = degree > 1
+        leads_on[: len(self.toll)] = True
+        # A shop's hundred coffees must not crowd out the links that lead somewhere from coffee.
+        tolls = np.where(leads_on, _toll(graph.traits), WAYPOINT[0] + UNFIT)[len(self.toll) :]
+        steps.toll = np.concatenate([self.toll, tolls], dtype=np.float32)
+
+        own = graph.table.take(graph.table.natural)
+        ends = np.stack([own.head, own.tail], axis=1)[::-1].astype(np.int64)  # The newest first.
+        taught = np.stack([ends, ends[:, ::-1]], axis=1).reshape(-1, 2)
+        offers: dict[int, list[int]] = {}
+        for start, end in taught[leads_on[taught[:, 1]]].tolist():
+            if len(offered := offers.setdefault(start, [])) < OFFERS and end not in offered:
+                offered.append(end)
+        names, pairs = graph.concepts, links.start * size + links.end
+        steps.offers = {names[start]: [names[n] for n in ends] for start, ends in offers.items()}
+        first = np.isin(pairs, [start * size + n for start, ends in offers.items() for n in ends])
+        least = VOUCHED * np.isin(pairs, taught @ [size, 1])
+        tables = _best(graph, links, steps.toll, rows, first, least)
+        steps.to, steps.cost, steps.code = (
+            Patched(old, rows, new)
+            for old, new in zip((self.to, self.cost, self.code), tables, strict=True)
+        )
+        return steps
 
 
 @dataclass(frozen=True)
@@ -68,18 +109,27 @@ class _Links:
 
 
 def _best(
-    graph: Graph, links: _Links, toll: np.ndarray, rows: np.ndarray
+    graph: Graph,
+    links: _Links,
+    toll: np.ndarray,
+    rows: np.ndarray,
+    first: np.ndarray | bool = False,
+    least: np.ndarray | float = 0.0,
 ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """`to`, `cost` and `code` for the concepts `rows`, which are sorted and start every link."""
+    """`to`, `cost` and `code` for the concepts `rows`, which are sorted and start every link.
+
+    Links that are `first` head their rows, and each link's ends count as `least` alike or more.
+    """
     start, end = links.start, links.end
     similarity = np.zeros(len(start), np.float32)
     for at in range(0, len(start), CHUNK):
         part = slice(at, at + CHUNK)
         similarity[part] = np.vecdot(graph.matrix[start[part]], graph.matrix[end[part]])
     awkward = (np.minimum(graph.traits.topic[start], graph.traits.topic[end]) > 0) & ~links.natural
-    paid = link_cost(similarity, links.weight + NATURAL * links.natural) + AWKWARD * awkward
+    weight = links.weight + NATURAL * links.natural
+    paid = link_cost(np.maximum(similarity, least), weight) + AWKWARD * awkward
     row = np.searchsorted(rows, start)
-    order = np.argsort(100.0 * row + paid + toll[end], kind="stable")  # By row, then by cost.
+    order = np.argsort(100.0 * row - 50 * first + paid + toll[end], kind="stable")
     degree = np.bincount(row, minlength=len(rows))
     rank = np.arange(len(row)) - np.repeat(np.cumsum(degree) - degree, degree)
     kept, rank = order[rank < CHOICES], rank[rank < CHOICES]

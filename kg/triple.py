@@ -29,6 +29,8 @@ PHRASES = {
 # The relations that the keyword model tells apart, in the order of its weights. Append only.
 RELATIONS = (*PHRASES, "Causes", "SymbolOf")
 LINK_CODES = 2 * (len(RELATIONS) + 1)
+TAUGHT = "taught"  # The origin of a workspace's triples,
+IMPORTED = "imported"  # and of the operator's.
 SYMMETRIC = {"LocatedNear", "RelatedTo", "SimilarTo", "Synonym"}
 
 
@@ -47,7 +49,7 @@ class Triple:
     tail: str
     weight: float = 1.0
     origin: str = ""
-    """Who to credit: "ConceptNet", "WordNet", or "vectors" for a link by likeness alone."""
+    """Who to credit: a source's name, TAUGHT, IMPORTED, or "vectors" for likeness alone."""
 
     @property
     def phrase(self) -> str:

@@ -1,10 +1,10 @@
-"""Draws a plan with pyvis.
+"""Draws a plan, or a concept's neighbourhood, with pyvis.
 
 Nothing is laid out by physics. A concept's row is the turn on which it is said, so what has been
 said never moves, and the route ahead moves only when the plan changes.
 """
 
-from collections.abc import Sequence
+from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass
 from itertools import pairwise
 from pathlib import Path
@@ -12,11 +12,12 @@ from pathlib import Path
 import pyvis
 from pyvis.network import Network
 
-from kg.triple import Triple
+from kg.triple import TAUGHT, Triple
 from static import templates
 
 VIS_SCRIPT = Path(pyvis.__file__).parent / "lib" / "vis-9.1.2" / "vis-network.min.js"
 ROW = 84  # Pixels.
+NEIGHBOUR_ROW = 40
 SIDES = (1, -1)  # The columns of the alternatives that are shown.
 
 
@@ -35,24 +36,38 @@ class Drawing:
     height: int
 
 
-def draw(
-    moves: Sequence[Move],
-    routes: Sequence[Sequence[str]],
-    links: Sequence[Triple],
-    target: str,
-    script_url: str,
-) -> Drawing:
-    """A whole page that shows the `moves` so far and the last move's `routes`, best first."""
-    network = plan_network(moves, routes, links, target)
+def draw(network: Network, spelled: Callable[[str], str], script_url: str) -> Drawing:
+    """A whole page. A click on a node posts its concept to the page around the frame."""
+    for node in network.nodes:
+        node["label"] = spelled(node["id"])
     network.templateEnv, network.path = templates, "graph.html"
     network.heading = script_url  # The one free-form value that pyvis hands to a template.
     return Drawing(network.generate_html(), int(max(node["y"] for node in network.nodes)) + 60)
 
 
+def neighbourhood(concept: str, links: Sequence[Triple]) -> Network:
+    """The concept between two columns of its neighbours, one for each link."""
+    network, middle = Network(directed=True), max(0, len(links) - 1) // 2 * NEIGHBOUR_ROW / 2
+    network.add_node(concept, shape="box", x=0, y=middle, role="said")
+    for number, link in enumerate(links):
+        other, row = link.tail if link.head == concept else link.head, number // 2 * NEIGHBOUR_ROW
+        network.add_node(other, shape="box", x=SIDES[number % 2], y=row, role="other")
+        _add_link(network, link, "other")
+    return network
+
+
 def plan_network(
-    moves: Sequence[Move], routes: Sequence[Sequence[str]], links: Sequence[Triple], target: str
+    moves: Sequence[Move],
+    routes: Sequence[Sequence[str]],
+    links: Sequence[Triple],
+    target: str,
+    old: Sequence[str] = (),
+    removed: Collection[frozenset[str]] = (),
 ) -> Network:
-    """A node's `x` is its column, -1 to 1, which the template scales to the frame's width."""
+    """The `moves` so far and the last move's `routes`, best first, beside an `old` route.
+
+    A node's `x` is its column, -1 to 1, which the template scales to the frame's width.
+    """
     network = Network(directed=True)
     triples = {frozenset((link.head, link.tail)): link for link in links}
     joined: set[frozenset[str]] = set()
@@ -64,10 +79,10 @@ def plan_network(
         ends = frozenset((first, second))
         if len(ends) == 2 and ends not in joined:
             joined.add(ends)
-            if link := link or triples.get(ends):
-                network.add_edge(
-                    link.head, link.tail, label=link.phrase, role=role, arrow=link.is_directed
-                )
+            if ends in removed:
+                network.add_edge(first, second, role=role, arrow=False, mark="removed")
+            elif link := link or triples.get(ends):
+                _add_link(network, link, role)
             else:
                 network.add_edge(first, second, role=role, arrow=False)
 
@@ -89,7 +104,14 @@ def plan_network(
         place(concept, 0, row, "target" if concept == target else "ahead")
     for first, second in pairwise(ahead):
         join(first, second, "ahead")
-    sides = list(SIDES) if len(ahead) > 1 else []
+    if old:
+        left = [concept for concept in old if concept not in network.node_ids]
+        spacing = min(1, max(0.7, (len(ahead) - 1) / max(1, len(left))))
+        for number, concept in enumerate(left):
+            place(concept, SIDES[-1], now + number * spacing, "old")
+        for first, second in pairwise(old):
+            join(first, second, "old")
+    sides = list(SIDES) if len(ahead) > 1 and not old else []
     central = set(network.node_ids)
     for route in routes[1:]:
         new = [concept for concept in route if concept not in central]
@@ -102,3 +124,10 @@ def plan_network(
         for first, second in pairwise(route):
             join(first, second, "other")
     return network
+
+
+def _add_link(network: Network, link: Triple, role: str) -> None:
+    mark = "taught" if link.origin == TAUGHT else None
+    network.add_edge(
+        link.head, link.tail, label=link.phrase, role=role, arrow=link.is_directed, mark=mark
+    )

@@ -2,6 +2,7 @@
 
 import re
 import unicodedata
+from collections.abc import Container
 from functools import lru_cache
 
 from lemminflect import getAllInflections, getAllInflectionsOOV, getAllLemmas
@@ -54,6 +55,24 @@ def mentions(text: str, concept: str) -> bool:
     """Whether the text holds the concept as whole words, plain or inflected, in any case."""
     line = f" {' '.join(words(text))} "
     return any(f" {' '.join(words(form))} " in line for form in forms(fold(concept)))
+
+
+def known_spelling(concept: str, known: Container[str]) -> str | None:
+    """The concept as it is known, if it is so without its article or plural, or with hyphens."""
+    if concept in known:
+        return concept
+    start, space, last = (bare := without_article(concept)).rpartition(" ")
+    singulars = [start + space + lemma for lemma in lemmas(last)] if last.endswith("s") else []
+    spellings = (
+        spelling
+        for option in (concept, bare, *singulars)
+        for spelling in (option, option.replace("-", " "), option.replace(" ", "-"))
+    )
+    return next((spelling for spelling in spellings if spelling in known), None)
+
+
+def without_article(concept: str) -> str:
+    return re.sub("^(an?|the) ", "", concept)
 
 
 def same_word(first: str, second: str) -> bool:

@@ -23,7 +23,7 @@ class Row:
 
 @dataclass(frozen=True)
 class Judgement:
-    """One of GRADE's replies, with the mean of the scores that people gave its coherence."""
+    """A reply, and the score of its coherence from 1 to 5."""
 
     context: tuple[str, ...]
     reply: str

@@ -2,7 +2,7 @@
 
 MiniLM-L6 reads each line alone and is not trained, so ranking a reply costs little more than the
 cosine that the writer needs anyway. Two trained BERT layers then read `[CLS] context [SEP] reply`
-over its token states, and answer three questions.
+over its token states, and answer four questions.
 """
 
 from collections.abc import Sequence
@@ -20,14 +20,17 @@ from kg.encoder import Encoder, unit
 from models.storage import load_weights
 from models.transcript import Line
 
-QUESTIONS = ("path", "fit", "sense")
-"""Is the reply a step along the graph? Was it written for this context? Does it make sense?"""
+QUESTIONS = {
+    "path": "Is the reply a step along the graph?",
+    "fit": "Was it written for this context?",
+    "sense": "Of the writer's lines, is it one that makes sense?",
+    "coherence": "Would a reader find that it answers the last line?",
+}
+# How far the answer on coherence leans on the plain cosine. More loses on chit-chat like the
+# training set, and gains on lines that other bots wrote.
+CAUTION = 1 / 3
 WIDTH = 96
-LINE_TOKENS = (
-    16,
-    28,
-    32,
-)  # Of the line before last, the last line and the reply, read from the end.
+LINE_TOKENS = (16, 28, 32)  # The last so many of the line before last, the last and the reply.
 
 
 @dataclass(frozen=True)
@@ -67,7 +70,7 @@ class Discriminator(nn.Module):
         return model
 
     def forward(self, states: Tensor, segments: Tensor, sentences: Tensor) -> Tensor:
-        """A logit for each question, (batch, 3). The arguments are `collate`'s."""
+        """A logit for each question, (batch, 4). The arguments are `collate`'s."""
         is_reply, is_real = segments == 3, segments > 0  # (batch, tokens)
         units = normalize(states, dim=-1)
         across = (is_reply[:, :, None] != is_reply[:, None]) & is_real[:, None]
@@ -88,10 +91,13 @@ class Discriminator(nn.Module):
 
     @torch.inference_mode()
     def answers(self, exchanges: Sequence[Exchange]) -> np.ndarray:
-        """The probability of yes to each question, (exchanges, 3)."""
+        """The probability of yes to each question, (exchanges, 4)."""
         device = self.token.weight.device
         batch = {name: value.to(device) for name, value in collate(exchanges).items()}
-        return self(**batch).sigmoid().cpu().numpy()
+        answers, (_, last, reply) = self(**batch).sigmoid(), batch["sentences"].unbind(dim=1)
+        cosine = (last * reply).sum(dim=-1)
+        answers[:, -1] = answers[:, -1].lerp(cosine, CAUTION).clamp(min=0)
+        return answers.cpu().numpy()
 
 
 class Judge:
@@ -103,7 +109,7 @@ class Judge:
     def weigh(
         self, history: Sequence[Line], replies: Sequence[str]
     ) -> tuple[np.ndarray, np.ndarray]:
-        """Its answers for each reply, (replies, 3), and the encoder's vectors, (replies, 384)."""
+        """Its answers for each reply, (replies, 4), and the encoder's vectors, (replies, 384)."""
         before, last = map(self._encoder.read, ["", *(line.text for line in history[-2:])][-2:])
         states = dict(self._encoder.states(replies))
         exchanges = [Exchange(before, last, states[number]) for number in range(len(replies))]

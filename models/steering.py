@@ -6,6 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from kg.concepts import ConceptFinder, Mention
+from kg.edited import EditedGraph
 from kg.encoder import Encoder, unit
 from kg.planner import ROUTES, Plan, Planner
 from kg.words import mentions, same_word
@@ -53,7 +54,10 @@ class Steering:
     def __init__(self, planner: Planner, encoder: Encoder) -> None:
         self.planner, self.graph = planner, planner.graph
         self.finder = ConceptFinder(planner.graph)
-        self.encode = encoder.encode_line
+        self.encoder, self.encode = encoder, encoder.encode_line
+
+    def edited(self, graph: EditedGraph) -> "Steering":
+        return Steering(self.planner.edited(graph), self.encoder)
 
     def subjects(self, text: str) -> tuple[Mention, ...]:
         found = self.finder.find(text, self.graph.vectors.place(self.encode(text)))

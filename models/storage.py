@@ -9,7 +9,9 @@ from safetensors.torch import load_file, save
 SHIPPED = Path(__file__).parent / "weights"
 DISCRIMINATOR = "discriminator.safetensors"
 SUPERVISED = "supervised.safetensors"  # The keyword model before PPO,
-POLICY = "policy.safetensors"  # and after it.
+POLICY = "policy.safetensors"  # after it,
+ADML = "adml.safetensors"  # and after meta-training.
+META_TRAINED = {"adml": ADML, "maml": "maml.safetensors"}
 
 
 def find_weights(folder: Path | None, *names: str) -> Path:
@@ -19,7 +21,7 @@ def find_weights(folder: Path | None, *names: str) -> Path:
 
 
 def has_weights(folder: Path) -> bool:
-    return any((folder / name).is_file() for name in (DISCRIMINATOR, SUPERVISED, POLICY))
+    return any((folder / name).is_file() for name in (DISCRIMINATOR, SUPERVISED, POLICY, ADML))
 
 
 def check_weights(folder: Path) -> Path:
@@ -28,12 +30,16 @@ def check_weights(folder: Path) -> Path:
     return folder
 
 
+def packed(model: torch.nn.Module) -> bytes:
+    """Its weights as safetensors, in half precision."""
+    return save({name: x.half().cpu().contiguous() for name, x in model.state_dict().items()})
+
+
 def save_weights(model: torch.nn.Module, path: Path) -> None:
-    """In half precision. The file takes its name only once it is whole."""
+    """The file takes its name only once it is whole."""
     path.parent.mkdir(parents=True, exist_ok=True)
-    tensors = {name: value.half().cpu().contiguous() for name, value in model.state_dict().items()}
     partial = path.with_suffix(".partial")
-    partial.write_bytes(save(tensors))
+    partial.write_bytes(packed(model))
     partial.replace(path)
 
 

@@ -1,5 +1,6 @@
 """Writes a line: samples candidates, drops the faulty ones and picks the best of the rest."""
 
+import copy
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -7,6 +8,7 @@ from pathlib import Path
 import numpy as np
 import torch
 
+from kg.graph import Graph
 from kg.offensive import is_offensive
 from kg.words import mentions, words
 from models.decoder import Decoder
@@ -29,6 +31,7 @@ CANDIDATES = 10
 ROUNDS = 4  # Of sampling, while every candidate is faulty.
 # A candidate's score is its log-probability in nats, plus these. The sum, not the mean a token,
 # is what best told sensible candidates from silly ones: every added word is a chance to go wrong.
+JUDGEMENT = np.array([0.0, 0.5, 3.0, 0.5])  # Times the log of each answer of the discriminator.
 RELEVANCE = 6.0  # Times its mean cosine with the lines that it answers,
 ENOUGH = 0.35  # up to this cosine, since more rewards dragging the visitor's words in.
 ADRIFT = 0.21  # Under this cosine with one of them it reads as a change of subject,
@@ -54,6 +57,12 @@ class Request:
 class Writer:
     def __init__(self, sampler: Sampler, prompter: Prompter, judge: Judge) -> None:
         self.sampler, self.prompter, self._judge = sampler, prompter, judge
+
+    def for_graph(self, graph: Graph) -> "Writer":
+        """The same writer, told by this graph what kind of word each keyword is."""
+        prompter = copy.copy(self.prompter)
+        prompter.kind = graph.kind
+        return Writer(self.sampler, prompter, self._judge)
 
     def write(self, requests: Sequence[Request]) -> list[str]:
         """A line for each request, decoded as one batch."""
@@ -121,6 +130,7 @@ def _score(
     ruts = len(_openings(candidate.text) & _openings(own[-1])) if own else 0
     return (
         sum(candidate.log_probs)
+        + JUDGEMENT @ np.log(answers + 1e-3)
         + RELEVANCE * min(cosines.mean(), ENOUGH)
         - ADRIFT_COST * (cosines < ADRIFT).sum()
         - RUT_COST * ruts

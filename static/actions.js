@@ -1,6 +1,31 @@
-// Runs when a panel loads: a click on one of its buttons goes to the server as an action.
+// Runs when a panel loads. Its buttons, forms, files and drawings go to the server as actions.
+const send = (fields) => {
+  if (document.body.classList.contains("waiting")) return;
+  trigger("submit", { ...element.querySelector("section")?.dataset, ...fields });
+};
+
 element.addEventListener("click", (event) => {
   const button = event.target.closest("button[data-action]");
-  if (!button || document.body.classList.contains("waiting")) return;
-  trigger("submit", { action: button.dataset.action, value: button.dataset.value });
+  if (button && (!button.dataset.confirm || confirm(button.dataset.confirm))) send(button.dataset);
+});
+
+element.addEventListener("submit", (event) => {
+  event.preventDefault();
+  if (event.target instanceof HTMLFormElement) send(Object.fromEntries(new FormData(event.target)));
+});
+
+element.addEventListener("change", ({ target }) => {
+  const file = target.files?.[0];
+  if (!file) return;
+  const reader = new FileReader();
+  reader.onload = () => {
+    send({ action: "import", name: file.name, data: reader.result.split(",")[1] ?? "" });
+    target.value = "";
+  };
+  reader.readAsDataURL(file.slice(0, Number(target.dataset.limit) + 1));  // Enough to be refused.
+});
+
+addEventListener("message", ({ source, data }) => {
+  const frames = [...element.querySelectorAll("iframe")];
+  if (frames.some((frame) => frame.contentWindow === source)) send({ action: "open", value: data.concept });
 });

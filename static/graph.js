@@ -1,9 +1,11 @@
 // Styles and shows `nodes` and `edges`. The colours match the legend's, in page.css.
 const PALETTES = {
   light: { paper: "#ffffff", ink: "#1c2434", faint: "#667085", line: "#c3cad6",
-           said: "#4f46e5", target: "#b45309", gold: "#fef3c7", reached: "#15803d", heard: "#e8ebf1" },
+           said: "#4f46e5", target: "#b45309", gold: "#fef3c7", reached: "#15803d", heard: "#e8ebf1",
+           taught: "#0d8a7d", removed: "#d92d20" },
   dark: { paper: "#171c28", ink: "#e7eaf1", faint: "#9aa4b6", line: "#465066",
-          said: "#6c66f5", target: "#fbbf24", gold: "#42320c", reached: "#178a44", heard: "#2b3345" },
+          said: "#6c66f5", target: "#fbbf24", gold: "#42320c", reached: "#178a44", heard: "#2b3345",
+          taught: "#2dd4bf", removed: "#f97066" },
 };
 const darkness = matchMedia("(prefers-color-scheme: dark)");
 const frame = document.getElementById("plan");
@@ -16,24 +18,29 @@ function show() {
     said: [c.said, c.said, "#ffffff"],
     ahead: [c.paper, c.said, c.ink],
     other: [c.paper, c.line, c.faint],
+    old: [c.heard, c.faint, c.faint],
     target: [c.gold, c.target, c.ink],
     reached: [c.reached, c.reached, "#ffffff"],
   };
   const column = Math.min(190, frame.clientWidth / 3);
   const face = "system-ui, sans-serif";
+  const sameColumn = ({ from, to }) => nodes.every((node) => ![from, to].includes(node.id) || !node.x);
   const data = {
     nodes: nodes.map((node) => {
       const [background, border, color] = looks[node.role];
-      const size = { target: 18, reached: 18, other: 13 }[node.role] ?? 15;
+      const size = { target: 18, reached: 18, other: 13, old: 13 }[node.role] ?? 15;
       return { ...node, x: node.x * column, color: { background, border }, font: { color, size, face },
                widthConstraint: { maximum: node.x ? column - 24 : column * 1.3 } };
     }),
     edges: edges.map((edge) => {
       const main = edge.role === "said" || edge.role === "ahead";
-      const label = main || column > 150 ? edge.label : undefined;  // A phone has no room for the rest.
-      return { ...edge, label, width: main ? 2 : 1, dashes: edge.role !== "said", color: main ? c.said : c.line,
+      let label = main || column > 150 ? edge.label : undefined;  // A phone has no room for the rest.
+      if (edge.mark === "removed") label = "\u2715 removed";
+      const color = c[edge.mark] ?? (main ? c.said : edge.role === "old" ? c.faint : c.line);
+      return { ...edge, label, color, width: edge.mark ? 3 : main ? 2 : 1, dashes: edge.role !== "said",
+               smooth: edge.role === "old" && sameColumn(edge) && { type: "curvedCCW", roundness: 0.5 },
                arrows: { to: { enabled: edge.arrow, scaleFactor: 0.5 } },
-               font: { color: main ? c.ink : c.faint, size: main ? 12 : 11, face, strokeWidth: 0,
+               font: { color: c[edge.mark] ?? (main ? c.ink : c.faint), size: main ? 12 : 11, face, strokeWidth: 0,
                        background: c.paper } };
     }),
   };
@@ -42,13 +49,19 @@ function show() {
     physics: false,
     autoResize: false,
     nodes: { margin: 8, borderWidth: 2, shapeProperties: { borderRadius: 12 } },
-    edges: { smooth: false },
     interaction: { dragNodes: false, dragView: false, zoomView: false, selectable: false },
+  });
+  network.on("click", ({ pointer }) => {
+    const concept = network.getNodeAt(pointer.DOM);
+    if (concept !== undefined) parent.postMessage({ concept }, "*");
   });
   network.moveTo({ scale: 1, position: { x: 0, y: frame.clientHeight / 2 - 28 } });
   network.redraw();  // Now: a frame that is scrolled out of view gets no animation frames.
 }
 
+frame.addEventListener("mousemove", ({ offsetX: x, offsetY: y }) => {
+  frame.style.cursor = network.getNodeAt({ x, y }) === undefined ? "" : "pointer";
+});
 show();
 addEventListener("resize", show);
 darkness.addEventListener("change", show);

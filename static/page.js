@@ -13,12 +13,14 @@ window.segue = {
     return values;
   },
 
-  // Saves from memory, so that the server keeps no file of anyone's chat.
-  download(text) {
-    if (!text) return;
+  // Saves from memory, so that the server keeps no file of anyone's data.
+  download(file) {
+    if (!file) return;
+    const [name, data] = file.split(",");
+    const bytes = Uint8Array.from(atob(data), (character) => character.charCodeAt(0));
     const link = document.createElement("a");
-    link.href = URL.createObjectURL(new Blob([text], { type: "application/jsonl" }));
-    link.download = "segue-chats.jsonl";
+    link.href = URL.createObjectURL(new Blob([bytes]));
+    link.download = name;
     link.click();
     setTimeout(() => URL.revokeObjectURL(link.href), 10000);
   },

@@ -13,7 +13,7 @@ from gradio_client import Client
 from chatbot.bench.script import MESSAGES
 from chatbot.bench.server import serving
 from chatbot.bench.timing import Row
-from chatbot.store import Store
+from chatbot.storage.conversations import Store
 from chatbot.ui.endpoint import OWNER
 from kg.graph import Graph
 

@@ -12,7 +12,8 @@ from chatbot.bench.script import MESSAGES, TARGETS
 from chatbot.bench.timing import Row, medians, seconds
 from chatbot.bot import Bot
 from chatbot.chat import Chat
-from chatbot.ui import panels
+from chatbot.ui.panels import chat_panel
+from chatbot.ui.plan import plan_panel
 from kg.graph import Graph, Traits, TripleTable
 from kg.planner import Planner
 from kg.vectors import keyed
@@ -22,11 +23,11 @@ PLANS = 100
 SHORT, LONG = 4, 200
 
 
-def whole_turn(bot: Bot, chat: Chat, message: str) -> None:
+def whole_turn(chat: Chat, message: str) -> None:
     """All that the page does for a message: the reply, its storing, and both panels."""
     chat.say(message)
-    panels.chat_panel(chat.conversation, chat.turns(panels.SHOWN_TURNS))
-    panels.plan_panel(bot, chat)
+    chat_panel(chat)
+    plan_panel(chat)
 
 
 def planning(bot: Bot) -> Iterator[Row]:
@@ -59,7 +60,7 @@ def long_conversation(bot: Bot, repeats: int) -> Row:
     def next_turn(chat: Chat, script: Iterator[tuple[str, str]]) -> None:
         target, message = next(script)
         chat.retarget(target)
-        whole_turn(bot, chat, message)
+        whole_turn(chat, message)
 
     works = [
         partial(next_turn, chat, zip(itertools.cycle(TARGETS), itertools.cycle(MESSAGES)))

@@ -12,7 +12,7 @@ import torch
 from gradio_client import Client
 from transformers import GPT2LMHeadModel
 
-from chatbot.bench import scale
+from chatbot.bench import editing, scale
 from chatbot.bench.script import MESSAGES, TARGETS
 from chatbot.bench.server import serving
 from chatbot.bench.timing import Row, medians, seconds
@@ -49,6 +49,7 @@ def report(home: Path, repeats: int) -> Iterator[Row]:
     yield _self_play(bot)
     yield scale.long_conversation(bot, repeats)
     yield from scale.planning(bot)
+    yield from editing.report(bot, repeats)
 
 
 def _warm_start(home: Path) -> Iterator[Row]:
@@ -91,7 +92,7 @@ def _beside_generate(bot: Bot, reference: GPT2LMHeadModel, repeats: int) -> Iter
     def converse() -> None:
         talk = bot.start(TARGETS[len(turns) // TURNS_A_REPEAT % len(TARGETS)], seed=len(turns))
         for message in MESSAGES[:TURNS_A_REPEAT]:
-            turns.append(seconds(partial(scale.whole_turn, bot, talk, message)))
+            turns.append(seconds(partial(scale.whole_turn, talk, message)))
 
     ours = partial(bot.writer.sampler.sample, [job], exactly=TOKENS)
     many = partial(generate, num_return_sequences=CANDIDATES)

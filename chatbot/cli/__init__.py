@@ -16,12 +16,14 @@ from chatbot.cli.options import (
     COUNT,
     SEED,
     echo_table,
+    key_of,
+    open_graphs,
     system_option,
     weights_option,
+    workspace_option,
     writer_option,
 )
 from chatbot.cli.train import train
-from chatbot.folders import home_folder
 from kg.hub import SetupError
 
 COMMANDLINE = click.core.ParameterSource.COMMANDLINE
@@ -93,17 +95,17 @@ def main(
 @writer_option
 @weights_option
 @system_option
-def chat(target: str, seed: int | None, writer: str, weights: Path | None, system: str) -> None:
+@workspace_option
+def chat(target: str, writer: str, weights: Path | None, **options: Any) -> None:
     """Chat toward TARGET: a message a line in, a reply a line out."""
     from chatbot import Bot
-    from chatbot.inputs import clean_concept
     from chatbot.turn import Phase
 
-    clean_concept(target, ())  # A bad target is refused before the models load.
-    bot = Bot.load(writer=writer, weights=weights)
-    talk = bot.start(target, seed=seed, system=system)
-    if talk.target not in bot.graph:
-        nearest = ", ".join(bot.planner.anchors(talk.target))
+    talk = Bot.load(writer=writer, weights=weights).start(target, **options)
+    if talk.planner.island(talk.target) == []:
+        click.echo(f"[no link to {talk.target} is left, so the bot cannot steer there]", err=True)
+    elif talk.target not in talk.planner.graph:
+        nearest = ", ".join(talk.planner.anchors(talk.target))
         click.echo(f"[{talk.target} is not in the graph, and joins through {nearest}]", err=True)
     if sys.stdin.isatty():
         click.echo(f"[heading for {talk.target}: say something, or Ctrl-D to leave]", err=True)
@@ -123,13 +125,12 @@ def chat(target: str, seed: int | None, writer: str, weights: Path | None, syste
 @main.command()
 @click.argument("start", metavar="FROM")
 @click.argument("target", metavar="TO")
-def route(start: str, target: str) -> None:
+@workspace_option
+def route(start: str, target: str, workspace: str | None) -> None:
     """Print the best route between two words, and the links that it stands on."""
-    from chatbot.routes import find_route, load_graph
-    from kg.encoder import Encoder
-    from kg.planner import Planner
+    from chatbot.routes import find_route
 
-    found = find_route(Planner(load_graph(home_folder()), Encoder()), start, target)
+    found = find_route(open_graphs().planner(key_of(workspace)), start, target)
     click.echo(" > ".join(found.concepts))
     for link in found.links:
         click.echo(f"  {link} ({link.origin})")

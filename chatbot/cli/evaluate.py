@@ -100,3 +100,21 @@ def otters(split: str, runs: Path, out: TextIO | None, **options: Any) -> None:
             print(json.dumps(record), file=out)
     rows = ([result.name, *result.scores.values()] for result in results)
     echo_table(rows, ["System", *results[0].scores])
+
+
+@evaluate.command()
+@click.option("--limit", type=COUNT, default=300, help="Edits to test.")
+@click.option("--out", type=OUTPUT, help="Write each query's outcome here, as JSON Lines.")
+@click.option("--seed", type=SEED, default=0, help="Draws the edits.")
+@weights_option
+def edits(limit: int, out: TextIO | None, seed: int, weights: Path | None) -> None:
+    """Compare no adaptation, fine-tuning, MAML and ADML on edits that none has seen."""
+    from chatbot.evaluation.edits import HEADERS, Benchmark, by_kind, table
+    from models.storage import check_weights
+
+    outcomes = Benchmark(weights and check_weights(weights), limit, seed).run()
+    if out:
+        out.writelines(json.dumps(vars(outcome)) + "\n" for outcome in outcomes)
+    echo_table(table(outcomes), HEADERS)
+    click.echo()
+    echo_table(by_kind(outcomes), ["Taught step, by edit", "The edit alone", "ADML, 3 shots"])

@@ -4,7 +4,15 @@ from pathlib import Path
 
 import click
 
-from chatbot.cli.options import EXISTING_FILE, FOLDER
+from chatbot.cli.options import (
+    EXISTING_FILE,
+    FOLDER,
+    NEW_FILE,
+    key_of,
+    open_graphs,
+    save,
+    workspace_option,
+)
 from chatbot.folders import home_folder
 
 
@@ -40,3 +48,35 @@ def build(conceptnet: str, wordnet: Path, vectors: Path | None, out: Path | None
     out = out or graph_folder(home_folder())
     built.save(out)
     click.echo(f"Wrote {len(built.concepts):,} concepts and {len(built.table):,} triples to {out}")
+
+
+@graph.command("import")
+@click.argument("file", type=EXISTING_FILE)
+@workspace_option
+def import_file(file: Path, workspace: str | None) -> None:
+    """Add the triples of a CSV, TSV or xlsx FILE: head, relation, tail and any weight."""
+    from chatbot.editor import Editor
+
+    key = key_of(workspace)
+    click.echo(Editor(open_graphs(), key).import_file(file, progress=True))
+
+
+@graph.command()
+@workspace_option
+@click.option("--out", type=NEW_FILE, help="A .csv, .tsv or .xlsx file.  [default: print CSV]")
+def export(workspace: str | None, out: Path | None) -> None:
+    """Write out the triples that were added."""
+    from chatbot.editor import Editor
+
+    key = key_of(workspace)
+    save(Editor(open_graphs(), key).export(out.suffix.lower() if out else ".csv"), out)
+
+
+@graph.command()
+@workspace_option
+def undo(workspace: str | None) -> None:
+    """Take back the last import or edit."""
+    from chatbot.editor import Editor
+
+    key = key_of(workspace)
+    click.echo(f"Undid: {Editor(open_graphs(), key).undo()}")

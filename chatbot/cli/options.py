@@ -2,13 +2,18 @@
 
 from collections.abc import Iterable, Sequence
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import click
 
+from chatbot.folders import home_folder
 from chatbot.systems import DEFAULT, SYSTEMS
 
+if TYPE_CHECKING:
+    from chatbot.graphs import Graphs
+
 EXISTING_FILE = click.Path(exists=True, dir_okay=False, path_type=Path)
+NEW_FILE = click.Path(dir_okay=False, path_type=Path)
 FOLDER = click.Path(file_okay=False, path_type=Path)
 OUTPUT = click.File("w", "utf-8", lazy=True)  # Lazy: a refused command must not empty the file.
 COUNT = click.IntRange(min=1)
@@ -18,9 +23,30 @@ writer_option = click.option(
     "--writer", default="gpt2", help="gpt2, or a folder from `segue train writer`."
 )
 system_option = click.option("--system", type=click.Choice(list(SYSTEMS)), default=DEFAULT)
+workspace_option = click.option("--workspace", metavar="NAME", help="[default: everyone's graph]")
 weights_option = click.option(
     "--weights", type=FOLDER, help="A folder from `segue train`, in place of the shipped weights."
 )
+
+
+def open_graphs() -> "Graphs":
+    from chatbot.graphs import Graphs
+    from chatbot.storage.file import NAME, DatabaseFile
+
+    return Graphs(home_folder(), DatabaseFile(home_folder() / NAME))
+
+
+def key_of(workspace: str | None) -> str:
+    from chatbot.editor import workspace_key
+    from chatbot.storage.edits import EVERYONE
+
+    return EVERYONE if workspace is None else workspace_key(workspace)
+
+
+def save(data: bytes, out: Path | None) -> None:
+    """To the file, or to standard output."""
+    with click.open_file(str(out or "-"), "wb", atomic=bool(out)) as file:
+        file.write(data)
 
 
 def given(options: dict[str, Any]) -> dict[str, Any]:

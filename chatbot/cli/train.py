@@ -94,3 +94,17 @@ def ppo(out: Path, writer: str, **options: Any) -> None:
     (out / "ppo.json").write_text(json.dumps(log, indent=1), "utf-8")
     plot_curve(log, out / "ppo.png")
     echo_table(([f"{value:.3g}" for value in entry.values()] for entry in log), list(log[0]))
+
+
+@train.command()
+@out_option
+@click.option("--method", type=click.Choice(["adml", "maml"]), help="MAML is for comparison.")
+@click.option("--edits", type=COUNT, default=400, help="Made-up edits to draw the tasks from.")
+@click.option("--steps", type=COUNT)
+@click.option("--seed", type=SEED)
+def adml(out: Path, edits: int, **options: Any) -> None:
+    """Meta-train the keyword model to learn an edit from a few examples."""
+    from models.training.adml import Settings
+    from models.training.meta_keyword import train_adml
+
+    echo_table(train_adml(Settings(**given(options)), edits, out))

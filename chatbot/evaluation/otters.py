@@ -22,7 +22,7 @@ from models.otters import Pair, candidates, otters_pairs, prompt_lines
 from models.prompt import Prompter
 from models.sampling import Job, Sampler
 from models.training import keyword, writer
-from models.training.loop import one_process
+from models.training.checkpoints import one_process
 from models.transcript import Transcript
 
 PLANNERS = {  # K and H of Algorithm 1, or None for no plan.

@@ -66,18 +66,25 @@ class Keyworded(ABC):
                 heard, move = self.steering.hear(cue.lines), Move()
             else:
                 outlook = self.steering.outlook(cue.lines, cue.target, cue.turns_gone)
-                heard = outlook.heard
-                move = (
-                    say_target(cue.target, cue.target)
-                    if outlook.is_met
-                    else self.move(outlook, cue.rng)
-                )
+                heard, move = outlook.heard, self.decide(outlook, cue.rng)
             coming = Line(cue.speaker, "", move.source, move.keyword)
             moves.append(move)
             requests.append(
                 Request(cue.lines, coming, heard.encoded, cue.rng, cue.unwanted, self.candidates)
             )
-        return list(map(Reply, self._writer.write(requests), moves))
+        graph, spot = self.steering.graph, self.steering.finder.spot
+        return [
+            Reply(graph.respell(text, {*spot(text), move.source or "", move.keyword or ""}), move)
+            for text, move in zip(self._writer.write(requests), moves, strict=True)
+        ]
+
+    def decide(self, outlook: Outlook, rng: np.random.Generator) -> Move:
+        """With no link left to the target there is no move, and the bot only chats."""
+        if outlook.is_met:
+            return say_target(outlook.target, outlook.target)
+        if self.steering.planner.island(outlook.target) == []:
+            return Move()
+        return self.move(outlook, rng)
 
 
 def say_target(target: str, source: str | None = None) -> Move:

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from chatbot.systems.base import Cue, Keyworded, Move, Reply, say_target
+from kg.graph import Graph
 from kg.planner import Route
 from kg.steps import CHOICES
 from models.steering import Outlook
@@ -49,5 +50,9 @@ class ToldTheTarget(Keyworded):
 class Blurt:
     """`blurt`: the floor that any steering must beat."""
 
+    def __init__(self, graph: Graph) -> None:
+        self._spelled = graph.spelled
+
     def reply(self, cues: Sequence[Cue]) -> list[Reply]:
-        return [Reply(f"Do you like {cue.target}?", say_target(str(cue.target))) for cue in cues]
+        targets = (str(cue.target) for cue in cues)
+        return [Reply(f"Do you like {self._spelled(word)}?", say_target(word)) for word in targets]

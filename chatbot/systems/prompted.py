@@ -1,6 +1,7 @@
 """`prompted`: a small instruction-tuned model that is told to steer, with no graph or training."""
 
 from collections.abc import Sequence
+from typing import Any
 
 import torch
 from transformers import AutoModelForCausalLM, AutoTokenizer
@@ -43,7 +44,7 @@ class Prompted:
 
     def _write(self, cues: Sequence[Cue]) -> list[str]:
         tokenizer = self._tokenizer
-        inputs = tokenizer.apply_chat_template(
+        inputs: Any = tokenizer.apply_chat_template(
             [_messages(cue) for cue in cues],
             add_generation_prompt=True,
             padding=True,

@@ -3,28 +3,29 @@
 import html
 import json
 from collections.abc import Callable, Iterator, Sequence
+from functools import partial
 from typing import Any
 
 import gradio as gr
 import numpy as np
+from gradio.events import Dependency
 
 from chatbot.bot import Bot
 from chatbot.systems import DEFAULT
 from chatbot.ui import panels
+from chatbot.ui.editor_column import EditorColumn
 from chatbot.ui.endpoint import TURNS
-from chatbot.ui.errors import REFUSALS, for_visitor
+from chatbot.ui.errors import REFUSALS
+from chatbot.ui.plan import plan_panel
 from chatbot.ui.visit import OFFERED, Visit
-from static import FOLDER
+from chatbot.ui.widgets import QUIET, button, on_download, panel, warn
 
 LISTED_CHATS = 100
-QUIET: dict[str, Any] = {"api_visibility": "private", "show_progress": "hidden"}
 
 
 class ChatTab:
-    def __init__(self, bot: Bot, page: gr.Blocks) -> None:
-        self._bot = bot
-        # Gradio sends this secret to every browser. It is fixed so that chats outlive a restart.
-        self._saved = gr.BrowserState(storage_key="segue", secret="segue")
+    def __init__(self, bot: Bot, page: gr.Blocks, saved: gr.BrowserState) -> None:
+        self._bot, self._saved = bot, saved
 
         with gr.Row(elem_classes="controls"):
             self._target = gr.Dropdown(
@@ -47,15 +48,16 @@ class ChatTab:
             )
             with gr.Row(visible=False, elem_classes="controls") as self._game:
                 guess = gr.Textbox(placeholder="Your guess", label="Your guess", container=False)
-                try_guess = _button("Guess", variant="primary")
-                give_up = _button("Give up")
-            self._random = _button("Random target")
-            self._watch = _button("Watch it play")
-            play = _button("Guess the target")
-            new = _button("New chat")
+                try_guess = button("Guess", variant="primary")
+                give_up = button("Give up")
+            self._random = button("Random target")
+            self._watch = button("Watch it play")
+            play = button("Guess the target")
+            new = button("New chat")
+            edit = button("Edit the graph")
         with gr.Row():
             with gr.Column(min_width=340):
-                self._chat = _panel(panels.chat_panel(None, []))
+                self._chat = panel(panels.chat_panel(None))
                 with gr.Row(elem_classes="controls"):
                     self._message = gr.Textbox(
                         placeholder="Say something",
@@ -64,21 +66,23 @@ class ChatTab:
                         max_lines=1,
                         elem_id="message",
                     )
-                    send = _button("Send", variant="primary")
+                    send = button("Send", variant="primary")
                 with gr.Row(elem_classes="controls"):
                     retry, download, delete = (
                         gr.Button(text, size="md", min_width=90)
                         for text in ("Retry reply", "Download", "Delete chat")
                     )
             with gr.Column(min_width=340):
-                self._plan = _panel(panels.plan_panel(bot, None))
+                self._plan = panel(plan_panel(None))
+            editor = EditorColumn(bot, saved, self._plan, self._target, edit)
+        editor.add_report()
         with gr.Accordion("Your chats"):
-            self._history = _panel("")
+            self._history = panel("")
             with gr.Row(elem_classes="controls"):
-                download_all, delete_all = _button("Download all"), _button("Delete all")
+                download_all, delete_all = button("Download all"), button("Delete all")
 
         message = self._message
-        self._on([page.load], Visit.arrive)
+        editor.restore_after(self._on([page.load], Visit.arrive))
         self._on([message.submit, send.click], Visit.say, typed=message, concurrency_id=TURNS)
         self._on([retry.click], Visit.retry, concurrency_id=TURNS)
         self._listen([self._watch.click], self._play_both_sides, [], concurrency_id=TURNS)
@@ -91,8 +95,11 @@ class ChatTab:
         self._on([delete_all.click], Visit.delete_all, question="Delete all your chats?")
         self._on_button_in(self._chat, concurrency_id=TURNS)
         self._on_button_in(self._history)
-        self._on_download(download, everything=False)
-        self._on_download(download_all, everything=True)
+        for trigger, everything in ((download, False), (download_all, True)):
+            on_download(trigger, "segue-chats.jsonl", partial(self._export, everything), [saved])
+
+    def _export(self, everything: bool, saved: object) -> bytes:
+        return Visit(self._bot, saved, None).export(everything=everything).encode()
 
     def _another(self, target: str | None) -> str:
         """The box alone changes. A chat takes its new target with its next message."""
@@ -104,7 +111,7 @@ class ChatTab:
             for _ in visit.watch():
                 yield self._show(visit)
         except REFUSALS as error:
-            _warn(error)
+            warn(error)
             yield gr.skip()
 
     def _on(
@@ -113,7 +120,7 @@ class ChatTab:
         action: Callable[..., None],
         typed: gr.Textbox | None = None,
         **options: Any,
-    ) -> None:
+    ) -> Dependency:
         """`typed` is a box whose text goes to the action, and which is emptied if that succeeds."""
         boxes = [typed] if typed else []
 
@@ -121,9 +128,9 @@ class ChatTab:
             updates = self._act((saved, target, system), lambda visit: action(visit, *texts))
             return updates | dict.fromkeys(boxes, "") if updates else gr.skip()
 
-        self._listen(triggers, listener, boxes, **options)
+        return self._listen(triggers, listener, boxes, **options)
 
-    def _on_button_in(self, panel: gr.HTML, **options: Any) -> None:
+    def _on_button_in(self, source: gr.HTML, **options: Any) -> None:
         actions = {"say": Visit.say, "retarget": Visit.retarget, "open": Visit.open}
 
         def listener(
@@ -135,20 +142,7 @@ class ChatTab:
                 or gr.skip()
             )
 
-        self._listen([panel.submit], listener, [], **options)
-
-    def _on_download(self, button: gr.Button, *, everything: bool) -> None:
-        def listener(saved: object) -> str:
-            try:
-                return Visit(self._bot, saved, None).export(everything=everything)
-            except REFUSALS as error:
-                _warn(error)
-                return ""
-
-        text = gr.Textbox(visible=False)
-        button.click(listener, self._saved, text, **QUIET).success(
-            None, text, js="(text) => segue.download(text)"
-        )
+        self._listen([source.submit], listener, [], **options)
 
     def _listen(
         self,
@@ -157,10 +151,10 @@ class ChatTab:
         boxes: list[gr.Textbox],
         question: str | None = None,
         **options: Any,
-    ) -> None:
+    ) -> Dependency:
         """The page's controls wait until the listener is done. `question` asks to confirm first."""
         shown = [self._chat, self._plan, self._history, self._game, self._random, self._watch]
-        gr.on(
+        return gr.on(
             triggers,
             listener,
             [self._saved, self._target, self._system, *boxes],
@@ -179,7 +173,7 @@ class ChatTab:
             action(visit)
             return self._show(visit)
         except REFUSALS as error:
-            _warn(error)
+            warn(error)
             return {}
 
     def _show(self, visit: Visit) -> dict[Any, Any]:
@@ -187,31 +181,17 @@ class ChatTab:
             gr.Info(html.escape(visit.notice), title="Guess the target")
         chat = visit.chat
         conversation = chat.conversation if chat else None
-        turns = chat.turns(panels.SHOWN_TURNS) if chat else []
         hidden = bool(conversation and conversation.hidden)
-        target = conversation.target if conversation else visit.target
+        target = chat.planner.graph.spelled(chat.target) if chat else visit.target
         listed = self._bot.store.conversations(visit.owner, LISTED_CHATS)
         return {
             self._saved: visit.saved,
             self._target: gr.update(value=None if hidden else target, visible=not hidden),
             self._system: visit.system,
-            self._chat: panels.chat_panel(conversation, turns),
-            self._plan: panels.plan_panel(self._bot, chat),
+            self._chat: panels.chat_panel(chat),
+            self._plan: plan_panel(chat),
             self._history: panels.history_panel(listed, chat.id if chat else None),
             self._game: gr.update(visible=hidden),
             self._random: gr.update(visible=not hidden),
             self._watch: gr.update(visible=not hidden),
         }
-
-
-def _button(text: str, **options: Any) -> gr.Button:
-    return gr.Button(text, scale=0, size="md", min_width=7 * len(text) + 36, **options)
-
-
-def _panel(value: str) -> gr.HTML:
-    script = (FOLDER / "actions.js").read_text("utf-8")
-    return gr.HTML(value, js_on_load=script, apply_default_css=False)
-
-
-def _warn(error: Exception) -> None:
-    gr.Warning(html.escape(for_visitor(error)), title="Sorry")

@@ -7,6 +7,7 @@ from chatbot.chat import Chat
 from chatbot.inputs import clean_concept, clean_message
 from chatbot.systems import DEFAULT
 from chatbot.turn import Turn
+from chatbot.workspace import Workspace
 
 
 def deliver(
@@ -16,14 +17,16 @@ def deliver(
     target: str | None,
     owner: str,
     system: str | None = None,
+    workspace: Workspace | None = None,
 ) -> tuple[Chat, Turn]:
     """Start the chat if need be, and answer. A `target` or `system` of None keeps the chat's."""
     message = clean_message(message)  # First, so that a refused message changes nothing.
     if bot.is_crisis(message):  # A bad target must not stand between this visitor and help.
-        chat = chat or bot.start(bot.random_target(np.random.default_rng()), owner=owner)
+        anywhere = bot.random_target(np.random.default_rng())
+        chat = chat or bot.start(anywhere, owner=owner, workspace=workspace)
     elif chat is None:
-        chat = bot.start(target or "", owner=owner, system=system or DEFAULT)
-    elif target is not None and clean_concept(target, bot.graph) != chat.target:
+        chat = bot.start(target or "", owner=owner, system=system or DEFAULT, workspace=workspace)
+    elif target is not None and clean_concept(target, chat.planner.graph) != chat.target:
         chat.retarget(target)
     if system and system != chat.conversation.system:
         chat.switch(system)

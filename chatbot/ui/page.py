@@ -33,7 +33,9 @@ THEME = gr.themes.Soft(  # System fonts: Gradio's own would be fetched from Goog
 def build_page(bot: Bot, *, queue: int = QUEUE) -> gr.Blocks:
     with gr.Blocks(title="Segue", analytics_enabled=False) as page:
         gr.HTML(MASTHEAD, apply_default_css=False)
-        ChatTab(bot, page)
+        # Gradio sends this secret to every browser. It is fixed so that chats outlive a restart.
+        saved = gr.BrowserState(storage_key="segue", secret="segue")
+        ChatTab(bot, page, saved)
         gr.HTML(CREDIT, apply_default_css=False)
         add_endpoint(bot)
     return page.queue(max_size=queue, api_open=False)
@@ -52,12 +54,12 @@ def launch(
             server_port=port,
             auth=logins,
             theme=THEME,
-            css_paths=[FOLDER / "page.css"],
+            css_paths=[FOLDER / f"{name}.css" for name in ("page", "editor")],
             head=f"<script>{(FOLDER / 'page.js').read_text('utf-8')}</script>",
             footer_links=["api"],
             # The plan's sandboxed frame sends no cookies, so its script is outside the log-in.
             app_kwargs={"routes": [Route(f"/{SCRIPT_URL}", _vis_script)]},
-            max_file_size=1,  # The page takes no uploads, but Gradio always has the route.
+            max_file_size=1,  # An import arrives as an event, and is not kept. Gradio has the route.
             share=False,
             ssr_mode=False,
             run_history=False,

@@ -9,8 +9,10 @@ import numpy as np
 
 from chatbot.bot import Bot
 from chatbot.chat import Chat
+from chatbot.storage.edits import BROWSER
 from chatbot.systems import DEFAULT, SYSTEMS
 from chatbot.ui.delivery import deliver
+from chatbot.workspace import Workspace
 from models.steering import MAX_TURNS
 
 TOKEN_BYTES = 24
@@ -28,6 +30,7 @@ class Visit:
         self._token = str(kept.get("token") or secrets.token_urlsafe(TOKEN_BYTES))
         # Only a hash is stored, so a copy of the database opens nobody's chats on the site.
         self.owner = hashlib.sha256(self._token.encode()).hexdigest()
+        self.workspace = Workspace(bot, BROWSER + self.owner)
         self.notice: str | None = None
         self.chat: Chat | None = None
         with suppress(ValueError):
@@ -45,11 +48,13 @@ class Visit:
     def say(self, message: str) -> None:
         is_game = self.chat is not None and self.chat.conversation.hidden
         target = None if is_game else self.target
-        self.chat, _ = deliver(self._bot, self.chat, message, target, self.owner, self.system)
+        self.chat, _ = deliver(
+            self._bot, self.chat, message, target, self.owner, self.system, self.workspace
+        )
 
     def watch(self) -> Iterator[None]:
         """A new chat in which the bot plays both sides. It yields after each turn."""
-        self.chat = self._bot.start(self.target, owner=self.owner, system=self.system)
+        self.chat = self._start(self.target)
         for _ in range(MAX_TURNS):
             turn = self.chat.play()
             yield
@@ -69,7 +74,7 @@ class Visit:
 
     def start_game(self) -> None:
         secret = self._bot.random_target(np.random.default_rng(), besides=self.target)
-        self.chat = self._bot.start(secret, owner=self.owner, system=self.system, hidden=True)
+        self.chat = self._start(secret, hidden=True)
 
     def guess(self, word: str) -> None:
         chat = self._current()
@@ -96,6 +101,11 @@ class Visit:
         ids = [c.id for c in self._bot.store.conversations(self.owner)] if everything else []
         chats = [self._bot.open(id, owner=self.owner) for id in ids] or [self._current()]
         return "".join(chat.transcript().to_json() + "\n" for chat in chats)
+
+    def _start(self, target: str, *, hidden: bool = False) -> Chat:
+        return self._bot.start(
+            target, owner=self.owner, system=self.system, workspace=self.workspace, hidden=hidden
+        )
 
     def _current(self) -> Chat:
         if self.chat is None:

@@ -7,6 +7,7 @@ to be adapted while a visitor waits and to be kept for each workspace.
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Self
 
 import numpy as np
 import torch
@@ -119,7 +120,7 @@ class Head(nn.Module):
         super().__init__()
         self.relations = nn.Linear(2 * WIDTH, LINK_CODES + 1)
         self.score = nn.Linear(EVIDENCE + 1, 1, bias=False)
-        # How far one concept calls another to mind, by their vectors. Adaptation writes here.
+        # How far one concept calls another to mind, by their vectors.
         self.association = nn.Parameter(torch.zeros(CONCEPT, CONCEPT))
         with torch.no_grad():
             self.score.weight.mul_(0.3)[0, 0] = -PRIOR
@@ -143,14 +144,17 @@ class KeywordModel(nn.Module):
             self.trunk.projection.copy_(torch.from_numpy(vectors.projection))
 
     @classmethod
-    def load(cls, path: Path, vectors: Vectors) -> "KeywordModel":
-        """For a graph with these vectors. If they lie in another space, they are mapped over."""
+    def load(cls, path: Path, vectors: Vectors) -> Self:
         model = cls()
         load_weights(model, path)
-        ours, theirs = model.trunk.projection, torch.from_numpy(vectors.projection).float()
+        return model.reading(vectors)
+
+    def reading(self, vectors: Vectors) -> Self:
+        """Make it ready for a graph with these vectors. Those of another space are mapped over."""
+        ours, theirs = self.trunk.projection, torch.from_numpy(vectors.projection).float()
         if ours.shape != theirs.shape or not torch.allclose(ours, theirs, atol=1e-3):
-            model.trunk.basis = torch.linalg.pinv(theirs) @ ours
-        return model
+            self.trunk.basis = torch.linalg.pinv(theirs) @ ours
+        return self.eval()
 
     def forward(self, situations: Sequence[Situation]) -> Tensor:
         return self.head(self.trunk(situations))

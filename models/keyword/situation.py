@@ -68,7 +68,8 @@ def situate(
     for source in sources.keys() & number.keys():
         aside[number[source]], start[number[source]] = sources[source], np.exp(-sources[source])
     is_target = np.array([name in targets for name in names])
-    to_goal, to_message = vectors @ unit(sum(map(planner.vector, targets))), vectors @ message
+    goal = unit(np.sum([planner.vector(target) for target in targets], axis=0))
+    to_goal, to_message = vectors @ goal, vectors @ message
 
     nodes = np.array([[number[name] for name in path] for path in paths])
     source, keyword, after, last = nodes.T

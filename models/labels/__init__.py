@@ -1,10 +1,15 @@
-"""The model-labelled replies and keyword choices. All their dialogue is model-written."""
+"""The model-labelled replies and keyword choices.
 
+Their dialogue is model-written, but for `coherence.tsv`, which names TGConv dev's lines by number.
+"""
+
+import csv
 import json
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+from models.corpora import Judgement, tgconv_dialogues
 from models.transcript import Line
 
 FOLDER = Path(__file__).parent
@@ -47,6 +52,18 @@ def choices(split: str) -> list[Choice]:
             tuple(r["good"]),
         )
         for r in _read("keywords", split)
+    ]
+
+
+def coherence(split: str) -> list[Judgement]:
+    """Two lines and a reply, its own or another's, scored from 1 to 5."""
+    training = tgconv_dialogues("training")
+    dialogues = training + tgconv_dialogues("validation")
+    _, *rows = csv.reader((FOLDER / "coherence.tsv").read_text().splitlines(), delimiter="\t")
+    return [
+        Judgement(tuple(dialogues[number][turn - 2 : turn]), dialogues[other][reply], score)
+        for number, turn, other, reply, score in (map(int, row) for row in rows)
+        if (number < len(training)) == (split == "training")
     ]
 
 

@@ -15,13 +15,14 @@ from torch.nn.functional import binary_cross_entropy_with_logits
 from kg.encoder import Encoder
 from kg.graph import Graph
 from models import labels
-from models.corpora import grade_judgements, tgconv_dialogues
-from models.discriminator import QUESTIONS, Discriminator, Exchange, collate, overall
+from models.corpora import Judgement, grade_judgements, tgconv_dialogues
+from models.discriminator import QUESTIONS, Discriminator, Exchange, collate
 from models.selection import select
 from models.storage import DISCRIMINATOR, save_weights
-from models.training.exchanges import Example, from_pools, from_samples
+from models.training.exchanges import Example, from_judgements, from_pools, from_samples
 from models.training.loop import Schedule, fit
 
+NUMBER = {question: number for number, question in enumerate(QUESTIONS)}
 BATCH = 48
 SORTED_BATCHES = 20  # Sorted by length together, which leaves little padding.
 
@@ -30,10 +31,10 @@ SORTED_BATCHES = 20  # Sorted by length together, which leaves little padding.
 class Settings:
     epochs: int = 1
     """Over the corpus, each with fresh negatives."""
-    sense_repeats: int = 3
+    repeats: int = 3
     """How often a labelled reply is seen in an epoch."""
     limit: int | None = None
-    """Use only this many dialogues, and this many pools of labelled replies."""
+    """Use only this many dialogues, and this many of each kind of label."""
     learning_rate: float = 1e-3
     seed: int = 0
 
@@ -69,8 +70,8 @@ class Reader:
 
     def collate(self, examples: Sequence[Example]) -> dict[str, torch.Tensor]:
         return collate([self.exchange(example.lines) for example in examples]) | {
-            "question": torch.tensor([QUESTIONS.index(example.question) for example in examples]),
-            "answer": torch.tensor([float(example.is_positive) for example in examples]),
+            "question": torch.tensor([NUMBER[example.question] for example in examples]),
+            "answer": torch.tensor([float(example.answer) for example in examples]),
         }
 
     def answers(self, model: Discriminator, lines: Sequence[Sequence[str]]) -> np.ndarray:
@@ -97,10 +98,13 @@ def train_discriminator(settings: Settings, out: Path) -> list[tuple[str, str]]:
 def training_batches(settings: Settings, graph: Graph) -> list[list[Example]]:
     rng = random.Random(settings.seed)
     samples = select(tgconv_dialogues("training")[: settings.limit], graph)
-    labelled = list(from_pools(labels.pools("training")[: settings.limit]))
+    labelled = [
+        *from_pools(labels.pools("training")[: settings.limit]),
+        *from_judgements(labels.coherence("training")[: settings.limit]),
+    ]
     batches = []
     for _ in range(settings.epochs):
-        examples = [*from_samples(samples, graph, rng), *labelled * settings.sense_repeats]
+        examples = [*from_samples(samples, graph, rng), *labelled * settings.repeats]
         rng.shuffle(examples)
         for start in range(0, len(examples), BATCH * SORTED_BATCHES):
             part = examples[start : start + BATCH * SORTED_BATCHES]
@@ -121,16 +125,26 @@ def check(
     answers = reader.answers(model, [example.lines for example in examples]) > 0.5
     right: dict[str, list[bool]] = {}
     for example, said in zip(examples, answers, strict=True):
-        is_right = said[QUESTIONS.index(example.question)] == example.is_positive
+        is_right = said[NUMBER[example.question]] == example.answer
         right.setdefault(f"{example.question}, {example.kind}", []).append(is_right)
     rows = [
         (f"Held-out accuracy: {name}", f"{100 * np.mean(found):.1f}% of {len(found):,}")
         for name, found in sorted(right.items())
     ]
-    judged = grade_judgements()[:limit]
-    lines = [("", *judgement.context, judgement.reply)[-3:] for judgement in judged]
-    scores = overall(reader.answers(model, lines))
+    scored = {
+        "model-labelled": labels.coherence("validation"),
+        "GRADE's people": grade_judgements(),
+    }
+    for name, judged in scored.items():
+        ours, plain = correlations(model, reader, judged[:limit])
+        rows.append((f"Spearman: {name}", f"{ours:.3f}; MiniLM cosine {plain:.3f}"))
+    return rows
+
+
+def correlations(model: Discriminator, reader: Reader, judged: Sequence[Judgement]) -> list[float]:
+    """Spearman's with the scores: the model's answer on coherence, then the plain cosine."""
+    lines = [example.lines for example in from_judgements(judged)]
+    answers = reader.answers(model, lines)[:, NUMBER["coherence"]]
     sentences = collate([reader.exchange(three) for three in lines])["sentences"]
     cosines = (sentences[:, 1] * sentences[:, 2]).sum(dim=-1)
-    ours, plain = (spearmanr(x, [j.score for j in judged]).statistic for x in (scores, cosines))
-    return [*rows, ("Spearman with GRADE's people", f"{ours:.3f}; MiniLM cosine {plain:.3f}")]
+    return [spearmanr(x, [item.score for item in judged]).statistic for x in (answers, cosines)]

@@ -6,6 +6,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 from kg.graph import Graph
+from models.corpora import Judgement
 from models.labels import Pool
 from models.selection import Sample
 
@@ -18,7 +19,8 @@ class Example:
     lines: tuple[str, str, str]
     """The line before last, the last line and the reply."""
     question: str
-    is_positive: bool
+    answer: float
+    """From 0 for no to 1 for yes."""
     kind: str
 
 
@@ -55,6 +57,11 @@ def from_pools(pools: Sequence[Pool]) -> Iterator[Example]:
     for pool in pools:
         for text in (*pool.sensible, *pool.silly):
             yield Example(_lines(pool.context, text), "sense", text in pool.sensible, "writer")
+
+
+def from_judgements(judged: Sequence[Judgement]) -> Iterator[Example]:
+    for item in judged:
+        yield Example(_lines(item.context, item.reply), "coherence", (item.score - 1) / 4, "read")
 
 
 def _lines(context: Sequence[str], reply: str) -> tuple[str, str, str]:

@@ -18,7 +18,7 @@ from tqdm import tqdm
 
 from models.keyword.model import EVIDENCE, SUMMARY, Encoded, KeywordModel
 from models.keyword.situation import Decision
-from models.training.loop import (
+from models.training.checkpoints import (
     checkpoint_folder,
     fingerprint,
     one_process,
@@ -29,8 +29,8 @@ from models.training.loop import (
 
 @dataclass(frozen=True)
 class Settings:
-    rollouts: int = 16
-    episodes: int = 40
+    rollouts: int = 20
+    episodes: int = 48
     """In a rollout, each of about three choices."""
     passes: int = 4
     batch_size: int = 64
@@ -60,18 +60,15 @@ class Critic(nn.Module):
 
     def __init__(self) -> None:
         super().__init__()
-        self.value = nn.Sequential(
-            nn.Linear(SUMMARY + 2 * EVIDENCE, 32), nn.Tanh(), nn.Linear(32, 1)
-        )
-        nn.init.zeros_(self.value[-1].weight)
-        nn.init.ones_(self.value[-1].bias)  # The plan nearly always arrives, so that is expected.
+        self.hidden, self.value = nn.Linear(SUMMARY + 2 * EVIDENCE, 32), nn.Linear(32, 1)
+        nn.init.zeros_(self.value.weight)
+        nn.init.ones_(self.value.bias)  # The plan nearly always arrives, so that is expected.
 
     def forward(self, encoded: Encoded) -> Tensor:
         share = encoded.is_real / encoded.is_real.sum(dim=1, keepdim=True)
         offered = (share[..., None] * encoded.evidence).sum(dim=1)
-        return self.value(torch.cat([encoded.summary, offered, encoded.evidence[:, 0]], dim=-1))[
-            :, 0
-        ]
+        state = torch.cat([encoded.summary, offered, encoded.evidence[:, 0]], dim=-1)
+        return self.value(self.hidden(state).tanh())[:, 0]
 
 
 def advantages(

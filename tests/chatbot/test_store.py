@@ -7,7 +7,8 @@ from pathlib import Path
 
 import pytest
 
-from chatbot.store import Store
+from chatbot.storage.conversations import Store
+from chatbot.storage.file import DatabaseFile
 from chatbot.turn import Conversation, Phase, Turn
 from kg.hub import SetupError
 from kg.triple import Triple
@@ -27,10 +28,11 @@ TURN = Turn(
 PLAYED = replace(TURN, number=1, choices={"park": 0.75, "walk": 0.25}, played=True)
 ADD_TURNS_FOREVER = """
 import itertools, pathlib, sys
-from chatbot.store import Store
+from chatbot.storage.conversations import Store
+from chatbot.storage.file import DatabaseFile
 from chatbot.turn import Phase, Turn
 
-store = Store(pathlib.Path(sys.argv[1]))
+store = Store(DatabaseFile(pathlib.Path(sys.argv[1])))
 for number in itertools.count(1):
     store.add_turn("c1", Turn(number, "m" * 900, "r", "volcano", Phase.CHATTING))
     print(number, flush=True)
@@ -44,14 +46,14 @@ def path(tmp_path):
 
 @pytest.fixture
 def store(path):
-    store = Store(path)
+    store = Store(DatabaseFile(path))
     store.add(CHAT)
     store.add_turn(CHAT.id, TURN)
     return store
 
 
 def test_a_conversation_survives_reopening_and_is_its_owners_alone(store, path):
-    reopened = Store(path)
+    reopened = Store(DatabaseFile(path))
     assert reopened.conversation("c1", "ann") == CHAT
     assert reopened.turns("c1") == [TURN]
     assert reopened.conversations("bob") == []
@@ -65,7 +67,7 @@ def test_a_conversation_survives_reopening_and_is_its_owners_alone(store, path):
 def test_a_database_of_each_format_opens_whole(path, number, turns):
     with closing(sqlite3.connect(path)) as db:
         db.executescript((Path(__file__).parent / f"format_{number}.sql").read_text())
-    store = Store(path)
+    store = Store(DatabaseFile(path))
     assert store.conversations("ann") == [CHAT]
     assert store.turns("c1") == turns
 
@@ -92,32 +94,32 @@ def test_kill_9_loses_no_stored_turn(store, path):
         told = [int(process.stdout.readline()) for _ in range(50)]
         process.kill()
         told += map(int, process.stdout)
-    stored = [turn.number for turn in Store(path).turns("c1")]
+    stored = [turn.number for turn in Store(DatabaseFile(path)).turns("c1")]
     assert stored[: len(told) + 1] == [0, *told]
 
 
 def test_a_full_disk_is_explained_and_recovered_from(store):
-    store._db.execute("pragma max_page_count = 1")
+    store._file._db.execute("pragma max_page_count = 1")
     big = replace(TURN, number=1, message="m" * 50_000)
     with pytest.raises(SetupError, match=r"disk is full.*free space"):
         store.add_turn("c1", big)
     assert store.turns("c1") == [TURN]
-    store._db.execute("pragma max_page_count = 100000")
+    store._file._db.execute("pragma max_page_count = 100000")
     store.add_turn("c1", big)
     assert store.turns("c1") == [TURN, big]
 
 
 def test_a_database_from_a_newer_version_is_refused_untouched(store, path):
-    store._db.table("_sqlite_migrations").insert({"migration_set": "segue", "name": "future"})
-    store._db.close()
+    store._file._db.table("_sqlite_migrations").insert({"migration_set": "segue", "name": "future"})
+    store._file._db.close()
     before = path.read_bytes()
     with pytest.raises(SetupError, match="newer version"):
-        Store(path)
+        Store(DatabaseFile(path))
     assert path.read_bytes() == before
 
 
 def test_a_damaged_database_is_refused_untouched(path):
     path.write_bytes(b"not a database" * 100)
     with pytest.raises(SetupError, match=r"damaged.*backup"):
-        Store(path)
+        Store(DatabaseFile(path))
     assert path.read_bytes() == b"not a database" * 100

@@ -9,7 +9,8 @@ import pytest
 from playwright.sync_api import expect, sync_playwright
 
 from chatbot.bench.server import serving
-from chatbot.store import Store
+from chatbot.storage.conversations import Store
+from chatbot.storage.file import DatabaseFile
 
 CHROMIUM = shutil.which("chromium") or shutil.which("chromium-browser")
 pytestmark = pytest.mark.skipif(not CHROMIUM, reason="needs chromium on the PATH")
@@ -156,7 +157,7 @@ def test_the_guessing_game_hides_the_target_and_the_plan(visit, site, ending):
     expect(page.locator(".mystery")).to_be_visible()
     say(page, "hello")
     id = page.locator(".history button").get_attribute("data-value")
-    target = Store(site.home / "segue.db").turns(id)[0].target
+    target = Store(DatabaseFile(site.home / "segue.db")).turns(id)[0].target
     expect(page.locator("iframe, .keyword, #target input")).to_have_count(0)
     expect(page.locator(".history")).to_contain_text("Hidden target")
     page.get_by_placeholder("Your guess").fill("zorblat")

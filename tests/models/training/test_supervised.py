@@ -31,7 +31,7 @@ def test_the_keyword_model_learns_its_examples(bot, data, tmp_path):
 def test_the_discriminator_learns_from_every_kind_of_negative(bot, tmp_path):
     examples = list(from_samples(select(DIALOGUES * 8, bot.graph), bot.graph, random.Random(0)))
     for kind in ("sampler", "another context", "swapped keyword", "parroted line"):
-        marks = [example.is_positive for example in examples if example.kind == kind]
+        marks = [example.answer for example in examples if example.kind == kind]
         assert 0 < sum(marks) == len(marks) / 2
     reader = discriminator.Reader(bot.encoder)
     reader.read(example.lines for example in examples)

@@ -1,0 +1,1 @@
+"""What users made, in one SQLite file."""

@@ -1,0 +1,98 @@
+"""The graph editor beside the chat, and the report of the adaptation under both."""
+
+from functools import partial
+from typing import Any
+
+import gradio as gr
+from gradio.events import Dependency
+
+from chatbot.bot import Bot
+from chatbot.ui.desk import Desk
+from chatbot.ui.errors import REFUSALS
+from chatbot.ui.plan import plan_panel
+from chatbot.ui.visit import Visit
+from chatbot.ui.widgets import QUIET, fields, on_download, panel, warn
+
+ADAPT = "Adapt the bot"
+EXPORTS = {"CSV": ".csv", "TSV": ".tsv", "xlsx": ".xlsx"}
+
+
+class EditorColumn:
+    def __init__(
+        self,
+        bot: Bot,
+        saved: gr.BrowserState,
+        plan: gr.HTML,
+        target: gr.Dropdown,
+        opener: gr.Button,
+    ) -> None:
+        self._bot, self._saved, self._plan, self._target = bot, saved, plan, target
+        self._opener = opener
+        with gr.Column(min_width=340, visible="hidden") as self._column:
+            self._editor = panel()
+            with gr.Row(elem_classes="exports"):
+                self._adapt = gr.Button(ADAPT, variant="primary", size="md", min_width=120, scale=2)
+                for name, kind in EXPORTS.items():
+                    trigger = gr.Button(f"\u2193 {name}", size="md", min_width=60)
+                    on_download(
+                        trigger, f"segue-triples{kind}", partial(self._export, kind), [saved]
+                    )
+
+    def add_report(self) -> None:
+        """Where the report goes, which completes the components that the listeners need."""
+        self._report = panel()
+        shown = [self._column, self._editor, self._report, self._plan, self._target]
+        held = {"js": "(...values) => segue.begin(values)", **QUIET}
+        for trigger in (self._editor.submit, self._plan.submit, self._opener.click):
+            trigger(self._act, self._saved, shown, **held).then(None, js="() => segue.hold(false)")
+        # It has a queue of its own and does not hold the page, so the chat goes on.
+        self._adapt.click(self._learn, self._saved, [self._adapt, self._report], **QUIET).then(
+            self._plan_now, self._saved, self._plan, **QUIET
+        )
+
+    def restore_after(self, arrival: Dependency) -> None:
+        """A visitor who has edits finds the editor open."""
+
+        def restore(saved: object) -> dict[Any, Any]:
+            workspace = Visit(self._bot, saved, None).workspace
+            return self._show(Desk(workspace, {})) if workspace.history(1) else gr.skip()
+
+        arrival.then(restore, self._saved, [self._column, self._editor, self._report], **QUIET)
+
+    def _act(self, saved: object, event: gr.EventData) -> dict[Any, Any]:
+        sent = fields(event)
+        if sent.get("action") == "close":
+            return {self._column: gr.update(visible="hidden"), self._editor: "", self._report: ""}
+        try:
+            visit = Visit(self._bot, saved, None)
+            if sent.get("action") == "aim":
+                return {self._target: sent.get("value")}
+            (desk := Desk(visit.workspace, sent)).act()
+            return self._show(desk) | {self._plan: plan_panel(visit.chat)}
+        except REFUSALS as error:
+            warn(error)
+            return gr.skip()
+
+    def _show(self, desk: Desk) -> dict[Any, Any]:
+        return {
+            self._column: gr.update(visible=True),
+            self._editor: desk.editor_panel(),
+            self._report: desk.report_panel(),
+        }
+
+    def _learn(self, saved: object) -> Any:
+        yield gr.update(value="Adapting\u2026", interactive=False), gr.skip()
+        report: Any = gr.skip()
+        try:
+            workspace = Visit(self._bot, saved, None).workspace
+            workspace.adapt()
+            report = Desk(workspace, {}).report_panel()
+        except REFUSALS as error:
+            warn(error)
+        yield gr.update(value=ADAPT, interactive=True), report
+
+    def _plan_now(self, saved: object) -> str:
+        return plan_panel(Visit(self._bot, saved, None).chat)
+
+    def _export(self, kind: str, saved: object) -> bytes:
+        return Visit(self._bot, saved, None).workspace.export(kind)

@@ -1,0 +1,65 @@
+"""A workspace: edits to the graph, and the keyword model adapted to them."""
+
+import zlib
+from functools import lru_cache
+from typing import TYPE_CHECKING
+
+import safetensors.torch
+
+from chatbot.adaptation import Report, adapt
+from chatbot.editor import Editor
+from chatbot.storage.edits import StoredAdaptation
+from models.keyword.adaptable import AdaptableModel
+from models.steering import Steering
+from models.storage import packed
+
+if TYPE_CHECKING:
+    from chatbot.bot import Bot
+
+
+class Workspace(Editor):
+    def __init__(self, bot: "Bot", key: str) -> None:
+        super().__init__(bot.graphs, key)
+        self._bot = bot
+
+    @property
+    def steering(self) -> Steering:
+        return Steering(self._graphs.planner(self.key), self._graphs.encoder)
+
+    @property
+    def report(self) -> Report | None:
+        """Of the adaptation that is in effect."""
+        stored = self._adaptation()
+        return Report.from_json(stored.report) if stored else None
+
+    @property
+    def model(self) -> AdaptableModel:
+        stored = self._adaptation()
+        return _adapted(self._bot, stored) if stored else self._bot.policy
+
+    def adapt(self) -> Report:
+        """Take a few gradient steps on the edits. Chats go on, and then use the result."""
+        version, steering, changes = self._store.version(self.key), self.steering, self.changes
+        if not (changes.added or changes.removed):
+            raise ValueError("There is nothing to adapt to yet. Edit the graph first.")
+        shifts, report = adapt(self._bot, steering, changes)
+        saved = safetensors.torch.save({name: shift.cpu() for name, shift in shifts.items()})
+        base = packed(self._bot.policy)
+        self._store.add_adaptation(self.key, version, base, zlib.compress(saved), report.to_json())
+        return report
+
+    def _adaptation(self) -> StoredAdaptation | None:
+        """The last one, unless a triple that it practised has been removed since."""
+        if not (stored := self._store.adaptation(self.key)):
+            return None
+        taught = {frozenset((t.head, t.tail)) for t in self.changes.added.values()}
+        steps = Report.from_json(stored.report).steps
+        return stored if taught.issuperset(map(frozenset, steps)) else None
+
+
+@lru_cache(16)
+def _adapted(bot: "Bot", stored: StoredAdaptation) -> AdaptableModel:
+    model = AdaptableModel()
+    model.load_state_dict(safetensors.torch.load(bot.graphs.store.model(stored.model)))
+    shifts = safetensors.torch.load(zlib.decompress(stored.shifts))
+    return model.reading(bot.graph.vectors).shifted(shifts).to(bot.policy.head.memory.device)

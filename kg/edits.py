@@ -1,0 +1,135 @@
+"""Edits to a graph, and what a history of them comes to."""
+
+import math
+import re
+import unicodedata
+from collections.abc import Container, Iterable, Iterator
+from dataclasses import dataclass, field
+from functools import lru_cache
+
+from kg.triple import RELATIONS, SYMMETRIC, TAUGHT, Triple
+from kg.words import CACHE, fold, known_spelling
+
+ADD, REMOVE, EXAMPLE = "add", "remove", "example"
+MAX_NAME = 120
+MAX_RELATION = 40
+MAX_WEIGHT = 1000.0
+QUOTES = "\"'\u201c\u201d\u2018\u2019"
+# A relation may be typed as the page words it. Of two that read alike, the later is the plainer.
+KNOWN_RELATIONS = {
+    re.sub(r"\W", "", spelling.lower()): name
+    for name in RELATIONS
+    for spelling in (Triple("", name, "").phrase, name, f"is {name}")
+} | {"isan": "IsA", "hasan": "HasA"}
+
+Key = tuple[str, str, str]
+
+
+@dataclass(frozen=True, slots=True)
+class Edit:
+    """A triple added or removed, with its names as typed. An example line has only its `head`."""
+
+    action: str
+    head: str
+    relation: str = ""
+    tail: str = ""
+    weight: float = 1.0
+
+    @property
+    def key(self) -> Key:
+        return key_of(fold(self.head), self.relation, fold(self.tail))
+
+
+@dataclass(frozen=True)
+class Changes:
+    """The net effect of some edits."""
+
+    added: dict[Key, Triple] = field(default_factory=dict)
+    """The oldest first."""
+    removed: set[Key] = field(default_factory=set)
+    names: dict[str, str] = field(default_factory=dict)
+    """Every concept that was ever added to, and its first spelling that still stands."""
+    examples: list[str] = field(default_factory=list)
+
+    @classmethod
+    def of(cls, edits: Iterable[Edit], origin: str = TAUGHT) -> "Changes":
+        changes, standing = cls(), dict[Key, Edit]()
+        for edit in edits:
+            if edit.action == EXAMPLE:
+                changes.examples.append(edit.head)
+            elif edit.action == ADD:
+                standing[edit.key] = edit
+            else:
+                changes.removed.add(edit.key)
+                if gone := standing.pop(edit.key, None):
+                    changes.names.update({fold(name): name for name in (gone.head, gone.tail)})
+        spelled: dict[str, str] = {}
+        for key, edit in standing.items():
+            head, tail = fold(edit.head), fold(edit.tail)
+            changes.added[key] = Triple(head, edit.relation, tail, edit.weight, origin)
+            spelled.setdefault(head, edit.head)
+            spelled.setdefault(tail, edit.tail)
+        changes.names.update(spelled)
+        return changes
+
+    def triples(self) -> Iterator[tuple[str, str, str, float]]:
+        for triple in self.added.values():
+            yield self.names[triple.head], triple.relation, self.names[triple.tail], triple.weight
+
+
+def key_of(head: str, relation: str, tail: str) -> Key:
+    """What makes two triples one fact. Relations of one's own are told apart by letters alone."""
+    ends = (tail, head) if relation in SYMMETRIC and tail < head else (head, tail)
+    return ends[0], relation.lower(), ends[1]
+
+
+def clean_name(text: object, known: Container[str], role: str = "concept") -> str:
+    """A known concept's own name, so that "The Dogs" is `dog`, or else the name as it was typed."""
+    name = _typed(text, role, MAX_NAME).replace("_", " ")
+    if name[:1] in QUOTES and name[-1:] in QUOTES:
+        name = name[1:-1]
+    if not (name := " ".join(name.split())):
+        raise ValueError(f"The {role} is empty.")
+    return known_spelling(fold(name), known) or name
+
+
+def clean_relation(text: object) -> str:
+    """Both "is a" and "ISA" are `IsA`, and "sold with" is the new relation `SoldWith`."""
+    return _relation(_typed(text, "relation", MAX_RELATION))
+
+
+def clean_weight(value: object) -> float:
+    """Nothing means 1. A decimal comma is read as a point, unless it could part thousands."""
+    text = "" if value is None else str(value).strip()
+    if re.fullmatch(r"[1-9]\d{0,2},\d{3}", text):
+        raise ValueError(f"The weight {text} is ambiguous: write it with a point, or no comma.")
+    try:
+        weight = float(text.replace(",", ".") or 1)
+    except ValueError:
+        weight = math.nan
+    if not 0 < weight <= MAX_WEIGHT:
+        raise ValueError(
+            f"The weight must be a number above 0 and up to {MAX_WEIGHT:.0f}, not {text[:20]!r}."
+        )
+    return weight
+
+
+@lru_cache(CACHE)
+def _relation(text: str) -> str:
+    parts = re.findall(r"[^\W_]+", text.removeprefix("/r/"))
+    if not any(map(str.isalpha, text)) or not parts:
+        raise ValueError("A relation must be a word or a few, such as IsA or sold with.")
+    cased = (part.capitalize() if part.isupper() else part[0].upper() + part[1:] for part in parts)
+    return KNOWN_RELATIONS.get("".join(parts).lower()) or "".join(cased)
+
+
+def _typed(text: object, role: str, limit: int) -> str:
+    if not isinstance(text, str):
+        raise ValueError(f"The {role} must be text.")
+    if len(text) > limit:
+        raise ValueError(f"The {role} is {len(text):,} characters long; the limit is {limit}.")
+    if not text.isprintable():
+        text = "".join(" " if c.isspace() else c for c in text if c.isspace() or c.isprintable())
+    if not text.strip():
+        raise ValueError(f"The {role} is empty.")
+    return unicodedata.normalize("NFC", text.strip())

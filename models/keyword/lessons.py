@@ -1,0 +1,110 @@
+"""From edits to examples: moments of conversation at which a taught step vies with old ones."""
+
+import random
+from collections.abc import Collection, Iterable, Iterator, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from kg.words import same_word
+from models.keyword.options import Options, planned
+from models.steering import Outlook, Steering
+from models.transcript import Line
+
+FRAMES = (
+    "I was thinking about {} today.",
+    "my friend keeps talking about {}",
+    "Have you ever heard of {}?",
+    "I really like {}.",
+    "we talked about {} at dinner",
+    "honestly {} is my favourite",
+    "I read something about {} this morning.",
+    "do you know much about {}",
+    "{} always cheers me up",
+    "I can't stop thinking about {}!",
+    "yes, mostly {}",
+    "My sister is really into {}.",
+    "lately it has been all about {} for me",
+    "What do you think of {}?",
+    "i had a dream about {} last night",
+    "Someone mentioned {} and now I'm curious.",
+    "I miss {} sometimes.",
+    "probably {}, if I had to choose",
+    "We used to have {} when I was little.",
+    "i saw a video about {} yesterday",
+)
+TRIES = 3  # Targets drawn for a context before it is passed over.
+NEAR_LINKS = 8
+
+Context = Sequence[Line]
+
+
+@dataclass(frozen=True)
+class Lesson:
+    """When `source` is picked up, go on to `keyword`."""
+
+    source: str
+    keyword: str
+
+
+@dataclass(frozen=True)
+class Trial:
+    outlook: Outlook
+    options: Options
+    taught: np.ndarray
+    """For each option, whether it is a taught step."""
+
+
+def framed(steering: Steering, concept: str, rng: random.Random) -> Iterator[Context]:
+    """Contexts that name the concept, each in another frame. Every second follows a bot's line."""
+    topics, name = steering.graph.topics(2), steering.graph.spelled(concept)
+    for number, frame in enumerate(rng.sample(FRAMES, len(FRAMES))):
+        message, other = Line("user", frame.format(name)), rng.choice(topics)
+        asked = Line("bot", f"How do you feel about {other}?", None, other)
+        yield [asked, message] if number % 2 else [message]
+
+
+def trials(
+    steering: Steering,
+    lesson: Lesson,
+    contexts: Iterable[Context],
+    rng: random.Random,
+    others: Collection[Lesson] = (),
+) -> Iterator[Trial]:
+    """At most one for each context: it offers the lesson's step, and one that is not taught.
+
+    The steps of `others` count as taught too.
+    """
+    for lines in contexts:
+        for _ in range(TRIES):
+            outlook = steering.outlook(lines, _target(steering, lesson.keyword, rng))
+            if lesson.source not in outlook.sources:
+                break
+            if len(outlook.sources) == len(steering.graph.neighbours(lesson.source)) == 1:
+                break
+            if outlook.is_met or same_word(outlook.target, lesson.source):
+                continue
+            options = planned(steering, outlook)
+            steps = steps_of(options)
+            taught = np.array([step == lesson or step in others for step in steps])
+            if lesson in steps and not taught.all():
+                yield Trial(outlook, options, taught)
+                break
+
+
+def steps_of(options: Options) -> list[Lesson]:
+    """The first step of each option. A fresh subject is a step from nothing."""
+    pairs = zip(options.routes, options.keywords, strict=True)
+    return [Lesson("" if options.fresh else route.concepts[0], word) for route, word in pairs]
+
+
+def _target(steering: Steering, keyword: str, rng: random.Random) -> str:
+    """As often any everyday topic as a concept one or two links past the keyword."""
+    graph, steps = steering.graph, steering.planner.steps
+    if rng.random() < 0.5:
+        return rng.choice(graph.topics(2))
+    number = graph.index[keyword]
+    for _ in range(rng.randint(1, 2)):
+        near = steps.to[number][:NEAR_LINKS]
+        number = int(rng.choice(near[near != number].tolist() or [number]))
+    return graph.concepts[number]
