@@ -19,6 +19,7 @@ from chatbot.routes import find_route
 from chatbot.storage.conversations import Store
 from chatbot.storage.edits import EVERYONE
 from chatbot.storage.file import NAME, DatabaseFile
+from chatbot.storage.studies import StudyStore
 from chatbot.systems import DEFAULT, check_system
 from chatbot.systems.base import Keyworded, System
 from chatbot.systems.baselines import Blurt, Greedy, ToldTheTarget
@@ -51,6 +52,7 @@ class Bot:
         adapter = find_adapter(writer)
         self.database = DatabaseFile(home / NAME)
         self.store, self.graphs = Store(self.database), Graphs(home, self.database)
+        self.studies = StudyStore(self.database)
         self.encoder, graph = self.graphs.encoder, self.graphs.built.graph
         self.judge = Judge(Discriminator.load(find_weights(weights, DISCRIMINATOR)), self.encoder)
         self.policy = AdaptableModel.load(find_weights(weights, ADML, POLICY), graph.vectors)

@@ -8,6 +8,7 @@ import numpy as np
 from chatbot import crisis
 from chatbot.inputs import clean_concept, clean_message
 from chatbot.storage.edits import EVERYONE
+from chatbot.storage.studies import OwnScore
 from chatbot.systems import DEFAULT, check_system
 from chatbot.systems.base import Cue, Keyworded, Move, System
 from chatbot.turn import Conversation, Phase, Turn, lines_of
@@ -58,6 +59,11 @@ class Chat:
     def beneath(self) -> Graph:
         """The graph without its workspace's edits."""
         return self._bot.graph
+
+    @property
+    def own_score(self) -> OwnScore | None:
+        """What the visitor gave the steering toward the present target."""
+        return self._bot.studies.own_score(self.id, self.conversation.since)
 
     def replan(self, turn: Turn, *, edited: bool = True) -> Turn:
         """The turn with the move that it would get now, with or without the workspace's edits."""

@@ -21,7 +21,7 @@ def clean_message(text: str) -> str:
     is_long = isinstance(text, str) and len(text) > MAX_MESSAGE
     if is_long and (sign := crisis.find_sign(text[:READ_WHEN_TOO_LONG])):
         text = sign.string[max(0, sign.start() - MAX_MESSAGE // 2) :][:MAX_MESSAGE]
-    message = _one_line(text, "message", MAX_MESSAGE)
+    message = one_line(text, "message", MAX_MESSAGE)
     letters = [character for character in message if character.isalpha()]
     if sum(map(_is_latin, letters)) < len(letters) / 2:
         raise ValueError("Segue only speaks English. Please write your message in English.")
@@ -32,7 +32,7 @@ def clean_concept(text: str, known: Container[str], role: str = "target") -> str
     """The concept that a visitor means: "The Volcanoes!" is `volcano`. It need not be known."""
     if isinstance(text, str) and len(text) <= MAX_NAME and _can_be_said(fold(text), known):
         return fold(text)  # A taught name may break the rules for others, as "R&B" does.
-    concept = fold(_one_line(text, role, MAX_TARGET)).strip(" .,!?\"'\u201c\u201d\u2018")
+    concept = fold(one_line(text, role, MAX_TARGET)).strip(" .,!?\"'\u201c\u201d\u2018")
     if crisis.find_sign(concept):
         raise ValueError(crisis.HELP)
     if is_offensive(concept):
@@ -52,7 +52,7 @@ def _can_be_said(concept: str, known: Container[str]) -> bool:
     return concept in known and bool(words(concept)) and not crisis.find_sign(concept)
 
 
-def _one_line(text: str, role: str, limit: int) -> str:
+def one_line(text: str, role: str, limit: int) -> str:
     """Control characters and invisible marks go, and each run of white space becomes one space."""
     if not isinstance(text, str):
         raise ValueError(f"The {role} must be text.")

@@ -1,8 +1,8 @@
 """Conversations with no person in them, several at a time. Nothing here is stored."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
-from itertools import islice
+from itertools import islice, takewhile
 
 import numpy as np
 
@@ -42,6 +42,19 @@ class Run:
     @property
     def is_over(self) -> bool:
         return self.target is None or self.reached or len(self.moves) == MAX_TURNS
+
+
+def scenes_of(transcripts: Iterable[Transcript]) -> list[Scene]:
+    """Each distinct opening and target. The opening is the context, or else the first line."""
+    scenes = (
+        Scene(tuple(x.text for x in [*takewhile(_is_context, t.turns)] or t.turns[:1]), t.target)
+        for t in transcripts
+    )
+    return list(dict.fromkeys(scenes))
+
+
+def _is_context(line: Line) -> bool:
+    return line.speaker == "context"
 
 
 def simulate(

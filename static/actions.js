@@ -4,6 +4,15 @@ const send = (fields) => {
   trigger("submit", { ...element.querySelector("section")?.dataset, ...fields });
 };
 
+// Gradio patches a panel in place, so a form would keep what was typed. A new stamp says that the
+// server has taken it, and a refused one stays to be corrected.
+const stamp = () => element.querySelector("[data-stamp]")?.dataset.stamp;
+new MutationObserver(() => {
+  if (!element.contains(segue.sent?.form ?? null) || segue.sent.stamp === stamp()) return;
+  segue.sent.form.reset();
+  segue.sent = null;
+}).observe(element, { subtree: true, attributeFilter: ["data-stamp"] });
+
 element.addEventListener("click", (event) => {
   const button = event.target.closest("button[data-action]");
   if (button && (!button.dataset.confirm || confirm(button.dataset.confirm))) send(button.dataset);
@@ -11,7 +20,9 @@ element.addEventListener("click", (event) => {
 
 element.addEventListener("submit", (event) => {
   event.preventDefault();
-  if (event.target instanceof HTMLFormElement) send(Object.fromEntries(new FormData(event.target)));
+  if (!(event.target instanceof HTMLFormElement)) return;
+  segue.sent = { form: event.target, stamp: stamp() };
+  send(Object.fromEntries(new FormData(event.target, event.submitter)));
 });
 
 element.addEventListener("change", ({ target }) => {

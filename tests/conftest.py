@@ -2,9 +2,11 @@ import os
 from pathlib import Path
 
 import pytest
+from click.testing import CliRunner
 from hypothesis import settings
 
 from chatbot import Bot
+from chatbot.cli import main
 
 SHARED = Path(__file__).parents[2] / "shared" / "data"
 
@@ -21,6 +23,21 @@ def bot(tmp_path_factory):
 @pytest.fixture(scope="session")
 def graph(bot):
     return bot.graph
+
+
+@pytest.fixture
+def space(bot):
+    """An empty workspace of the real bot."""
+    space = bot.workspace("demo")
+    yield space
+    space.reset()
+
+
+@pytest.fixture
+def segue(bot, monkeypatch):
+    """Runs the command line in this process."""
+    monkeypatch.setattr(Bot, "load", lambda **_: bot)
+    return lambda *words, **options: CliRunner().invoke(main, list(map(str, words)), **options)
 
 
 @pytest.fixture(autouse=True)

@@ -14,6 +14,7 @@ from chatbot.bench.script import MESSAGES
 from chatbot.bench.server import serving
 from chatbot.bench.timing import Row
 from chatbot.storage.conversations import Store
+from chatbot.storage.file import NAME, DatabaseFile
 from chatbot.ui.endpoint import OWNER
 from kg.graph import Graph
 
@@ -42,7 +43,7 @@ def report(home: Path, visitors: int, seconds: float) -> Iterator[Row]:
             memory.append(server.megabytes())
         logs = [visit.result() for visit in visits]
 
-    store = Store(home / "segue.db")
+    store = Store(DatabaseFile(home / NAME))
     mixed = sum(
         [(turn.message, turn.reply) for turn in store.turns(id)] != seen
         for log in logs

@@ -12,7 +12,7 @@ import torch
 from gradio_client import Client
 from transformers import GPT2LMHeadModel
 
-from chatbot.bench import editing, scale
+from chatbot.bench import editing, rating, scale
 from chatbot.bench.script import MESSAGES, TARGETS
 from chatbot.bench.server import serving
 from chatbot.bench.timing import Row, medians, seconds
@@ -50,6 +50,7 @@ def report(home: Path, repeats: int) -> Iterator[Row]:
     yield scale.long_conversation(bot, repeats)
     yield from scale.planning(bot)
     yield from editing.report(bot, repeats)
+    yield rating.report(bot)
 
 
 def _warm_start(home: Path) -> Iterator[Row]:

@@ -23,6 +23,7 @@ from chatbot.cli.options import (
     workspace_option,
     writer_option,
 )
+from chatbot.cli.study import study
 from chatbot.cli.train import train
 from kg.hub import SetupError
 
@@ -43,7 +44,7 @@ class Commands(click.Group):
 
 @click.group(
     cls=Commands,
-    commands=[corpus, evaluate, graph, train],
+    commands=[corpus, evaluate, graph, study, train],
     invoke_without_command=True,
     context_settings={"show_default": True},
 )
@@ -56,6 +57,12 @@ class Commands(click.Group):
     metavar="NAME:PASSWORD",
     help="Ask for this log-in. May be repeated, or set in SEGUE_AUTH.",
 )
+@click.option(
+    "--operator",
+    envvar="SEGUE_OPERATOR",
+    metavar="NAME:PASSWORD",
+    help="The log-in that opens studies' results. May be set in SEGUE_OPERATOR.",
+)
 @writer_option
 @weights_option
 @click.pass_context
@@ -64,6 +71,7 @@ def main(
     host: str | None,
     port: int | None,
     auth: tuple[str, ...],
+    operator: str | None,
     writer: str,
     weights: Path | None,
 ) -> None:
@@ -72,21 +80,26 @@ def main(
         if any(context.get_parameter_source(name) == COMMANDLINE for name in context.params):
             raise click.UsageError("Put a command's options after its name.")
         return
-    logins = [login.partition(":")[::2] for login in auth]
-    if not all(name and password for name, password in logins):
-        raise ValueError("A log-in must be given as NAME:PASSWORD.")
+    logins, operators = list(map(_login, auth)), [_login(operator)] if operator else []
     os.environ["GRADIO_ANALYTICS_ENABLED"] = "False"
     gc.disable()  # A start makes millions of lasting objects, and searching them frees nothing.
     try:
         from chatbot import Bot
         from chatbot.ui.page import build_page, launch
 
-        page = build_page(Bot.load(writer=writer, weights=weights))
+        page = build_page(Bot.load(writer=writer, weights=weights), *operators)
         gc.freeze()
     finally:
         gc.enable()
-    click.echo(f"Segue is at {launch(page, host, port, logins or None)}")
+    click.echo(f"Segue is at {launch(page, host, port, logins + operators if logins else None)}")
     page.block_thread()
+
+
+def _login(text: str) -> tuple[str, str]:
+    name, _, password = text.partition(":")
+    if not (name and password):
+        raise ValueError("A log-in must be given as NAME:PASSWORD.")
+    return name, password
 
 
 @main.command()

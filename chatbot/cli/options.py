@@ -11,6 +11,7 @@ from chatbot.systems import DEFAULT, SYSTEMS
 
 if TYPE_CHECKING:
     from chatbot.graphs import Graphs
+    from chatbot.storage.file import DatabaseFile
 
 EXISTING_FILE = click.Path(exists=True, dir_okay=False, path_type=Path)
 NEW_FILE = click.Path(dir_okay=False, path_type=Path)
@@ -29,11 +30,16 @@ weights_option = click.option(
 )
 
 
-def open_graphs() -> "Graphs":
-    from chatbot.graphs import Graphs
+def open_database() -> "DatabaseFile":
     from chatbot.storage.file import NAME, DatabaseFile
 
-    return Graphs(home_folder(), DatabaseFile(home_folder() / NAME))
+    return DatabaseFile(home_folder() / NAME)
+
+
+def open_graphs() -> "Graphs":
+    from chatbot.graphs import Graphs
+
+    return Graphs(home_folder(), open_database())
 
 
 def key_of(workspace: str | None) -> str:

@@ -85,7 +85,8 @@ class Benchmark:
         methods["MAML"] = Method(self._load(META_TRAINED["maml"]))
         methods["ADML, no adaptation"] = Method(adml := self._load(META_TRAINED["adml"]), False)
         methods["ADML"] = Method(adml)
-        others, found = self._unrelated("validation", len(self._problems)), []
+        others = self._unrelated("validation", len(self._problems))
+        found: list[Outcome] = []
         for name, method in tqdm(methods.items(), "Methods"):
             shots, seeds = (SHOTS, SEEDS) if method.adapts else ([0], 1)
             found += self._outcomes(name, method, self._problems, others, shots, seeds)

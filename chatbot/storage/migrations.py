@@ -44,3 +44,28 @@ def create_workspaces(db: Database) -> None:
     }.items():
         db.execute(f"create table {table} ({of_a_change}, {columns})")
         db.table(table).create_index(["change"], unique=table == "adaptations")
+
+
+@migrations()
+def create_studies(db: Database) -> None:
+    for table in (
+        "studies (name text primary key, created text, paired integer, wanted integer,"
+        " closed integer)",
+        "own_scores (id integer primary key,"
+        " conversation text references conversations(id) on delete cascade,"
+        " since integer, g_coh integer, effectiveness integer, unique (conversation, since))",
+        # What a rater is shown: a dialogue or a pair. `given` is set if a visitor gave it.
+        "items (id integer primary key autoincrement, study text references studies(name),"
+        " difficulty text, first text, second text,"
+        " given integer references own_scores(id) on delete cascade,"
+        " rated integer default 0, flagged integer default 0)",
+        "raters (id integer primary key, name text, code text unique, practised integer)",
+        "sheets (rater integer references raters(id), study text, number integer,"
+        " item integer references items(id) on delete cascade, swapped integer,"
+        " state text, shown real, seconds real, g_coh integer, effectiveness integer,"
+        " better text, comment text, primary key (rater, study, number), unique (item, rater))",
+    ):
+        db.execute(f"create table {table}")
+    db.table("items").create_index(["study", "rated"])
+    db.table("items").create_index(["given"])
+    db.table("sheets").create_index(["study", "state"])

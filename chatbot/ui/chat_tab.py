@@ -18,7 +18,7 @@ from chatbot.ui.endpoint import TURNS
 from chatbot.ui.errors import REFUSALS
 from chatbot.ui.plan import plan_panel
 from chatbot.ui.visit import OFFERED, Visit
-from chatbot.ui.widgets import QUIET, button, on_download, panel, warn
+from chatbot.ui.widgets import QUIET, button, fields, on_download, panel, warn
 
 LISTED_CHATS = 100
 
@@ -133,14 +133,16 @@ class ChatTab:
     def _on_button_in(self, source: gr.HTML, **options: Any) -> None:
         actions = {"say": Visit.say, "retarget": Visit.retarget, "open": Visit.open}
 
+        def act(visit: Visit, sent: dict[str, str]) -> None:
+            if sent.get("action") == "score":
+                visit.score(sent)
+            elif action := actions.get(sent.get("action", "")):
+                action(visit, sent.get("value", ""))
+
         def listener(
             saved: object, target: str, system: str, event: gr.EventData
         ) -> dict[Any, Any]:
-            action = actions[event.action]
-            return (
-                self._act((saved, target, system), lambda visit: action(visit, event.value))
-                or gr.skip()
-            )
+            return self._act((saved, target, system), partial(act, sent=fields(event))) or gr.skip()
 
         self._listen([source.submit], listener, [], **options)
 

@@ -1,6 +1,7 @@
 """What a visitor can do in the graph editor, and the HTML of its panels."""
 
 import base64
+import secrets
 import tempfile
 from collections.abc import Mapping
 from itertools import groupby
@@ -68,6 +69,7 @@ class Desk:
             "editor.html",
             **wording(graph),
             concept=concept,
+            stamp=secrets.token_hex(4),
             known=concept in graph,
             suggestions=space.suggestions(concept) if concept else [],
             drawing=drawn

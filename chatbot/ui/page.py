@@ -9,11 +9,13 @@ from chatbot.bot import Bot
 from chatbot.ui.chat_tab import ChatTab
 from chatbot.ui.endpoint import add_endpoint
 from chatbot.ui.panels import SCRIPT_URL
+from chatbot.ui.study_tabs import StudyTabs
 from kg.hub import SetupError
 from kg.view import VIS_SCRIPT
 from static import FOLDER
 
 QUEUE = 64  # Requests that may wait. At the back, that is about half a minute on two cores.
+SCRIPTS = (FOLDER / "page.js", FOLDER / "rate.js")
 MASTHEAD = (
     '<header class="masthead"><h1>Segue</h1>'
     "<p>Pick a word. The bot steers the small talk there.</p></header>"
@@ -30,12 +32,18 @@ THEME = gr.themes.Soft(  # System fonts: Gradio's own would be fetched from Goog
 )
 
 
-def build_page(bot: Bot, *, queue: int = QUEUE) -> gr.Blocks:
+def build_page(
+    bot: Bot, operator: tuple[str, str] | None = None, *, queue: int = QUEUE
+) -> gr.Blocks:
     with gr.Blocks(title="Segue", analytics_enabled=False) as page:
         gr.HTML(MASTHEAD, apply_default_css=False)
         # Gradio sends this secret to every browser. It is fixed so that chats outlive a restart.
         saved = gr.BrowserState(storage_key="segue", secret="segue")
-        ChatTab(bot, page, saved)
+        rater = gr.BrowserState(storage_key="segue-rater", secret="segue")
+        with gr.Tabs():  # It must hold tabs alone, or Gradio numbers them wrongly.
+            with gr.Tab("Chat"):
+                ChatTab(bot, page, saved)
+            StudyTabs(bot, page, saved, rater, operator)
         gr.HTML(CREDIT, apply_default_css=False)
         add_endpoint(bot)
     return page.queue(max_size=queue, api_open=False)
@@ -54,12 +62,12 @@ def launch(
             server_port=port,
             auth=logins,
             theme=THEME,
-            css_paths=[FOLDER / f"{name}.css" for name in ("page", "editor")],
-            head=f"<script>{(FOLDER / 'page.js').read_text('utf-8')}</script>",
+            css_paths=[FOLDER / f"{name}.css" for name in ("page", "editor", "rate")],
+            head="".join(f"<script>{path.read_text('utf-8')}</script>" for path in SCRIPTS),
             footer_links=["api"],
             # The plan's sandboxed frame sends no cookies, so its script is outside the log-in.
             app_kwargs={"routes": [Route(f"/{SCRIPT_URL}", _vis_script)]},
-            max_file_size=1,  # An import arrives as an event, and is not kept. Gradio has the route.
+            max_file_size=1,  # Imports come as events, but Gradio always has the upload route.
             share=False,
             ssr_mode=False,
             run_history=False,

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from typing import Any
 
 from chatbot.chat import OPENERS, Chat
+from chatbot.studies.own import finished
 from chatbot.turn import Conversation
 from kg.graph import Graph
 from static import templates
@@ -24,6 +25,8 @@ def chat_panel(chat: Chat | None) -> str:
         **wording(chat.planner.graph),
         turns=turns,
         openers=OPENERS,
+        is_over=bool(finished(chat)),
+        own=chat.own_score,
         target=conversation.target,
         hidden=conversation.hidden,
         offer=turns[-1].offer if is_current and not conversation.hidden else None,

@@ -2,7 +2,7 @@
 
 import hashlib
 import secrets
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import suppress
 
 import numpy as np
@@ -10,14 +10,23 @@ import numpy as np
 from chatbot.bot import Bot
 from chatbot.chat import Chat
 from chatbot.storage.edits import BROWSER
+from chatbot.storage.studies import OwnScore
+from chatbot.studies.own import score_own
 from chatbot.systems import DEFAULT, SYSTEMS
 from chatbot.ui.delivery import deliver
+from chatbot.ui.rating import scores
 from chatbot.workspace import Workspace
 from models.steering import MAX_TURNS
 
 TOKEN_BYTES = 24
 # No visitor may set off the download of another model, or have it loaded.
 OFFERED = {name: about for name, about in SYSTEMS.items() if name != "prompted"}
+
+
+def owner_of(saved: object) -> str:
+    """Only a hash is stored, so a copy of the database opens nobody's chats on the site."""
+    token = saved.get("token") if isinstance(saved, dict) else None
+    return hashlib.sha256(str(token).encode()).hexdigest()
 
 
 class Visit:
@@ -28,8 +37,7 @@ class Visit:
         self._bot, self.target = bot, target or ""
         self.system = next((name for name in OFFERED if name == system), DEFAULT)
         self._token = str(kept.get("token") or secrets.token_urlsafe(TOKEN_BYTES))
-        # Only a hash is stored, so a copy of the database opens nobody's chats on the site.
-        self.owner = hashlib.sha256(self._token.encode()).hexdigest()
+        self.owner = owner_of({"token": self._token})
         self.workspace = Workspace(bot, BROWSER + self.owner)
         self.notice: str | None = None
         self.chat: Chat | None = None
@@ -67,6 +75,9 @@ class Visit:
 
     def retarget(self, target: str) -> None:
         self._current().retarget(target)
+
+    def score(self, sent: Mapping[str, str]) -> None:
+        score_own(self._bot.studies, self._current(), OwnScore(*scores(sent), "give" in sent))
 
     def leave(self) -> None:
         self.chat = None

@@ -29,9 +29,9 @@ from models.training.checkpoints import (
 
 @dataclass(frozen=True)
 class Settings:
-    rollouts: int = 20
+    rollouts: int = 16
     episodes: int = 48
-    """In a rollout, each of about three choices."""
+    """In a rollout, each of about five choices."""
     passes: int = 4
     batch_size: int = 64
     actor_rate: float = 3e-3

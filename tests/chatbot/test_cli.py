@@ -3,19 +3,12 @@ from pathlib import Path
 
 import click
 import pytest
-from click.testing import CliRunner
 
 from chatbot import Bot
 from chatbot.cli import main
 from models.transcript import read_transcripts
 
 DOCS = Path(__file__).parents[2] / "docs"
-
-
-@pytest.fixture
-def segue(bot, monkeypatch):
-    monkeypatch.setattr(Bot, "load", lambda **_: bot)
-    return lambda *arguments, **options: CliRunner().invoke(main, arguments, **options)
 
 
 def test_route_prints_the_route_and_its_links(segue, bot):

@@ -1,87 +1,11 @@
-"""The real page, the real model and a real Chromium."""
-
 import json
-import shutil
-from contextlib import ExitStack
-from urllib.parse import urlsplit
 
 import pytest
-from playwright.sync_api import expect, sync_playwright
+from playwright.sync_api import expect
 
-from chatbot.bench.server import serving
 from chatbot.storage.conversations import Store
 from chatbot.storage.file import DatabaseFile
-
-CHROMIUM = shutil.which("chromium") or shutil.which("chromium-browser")
-pytestmark = pytest.mark.skipif(not CHROMIUM, reason="needs chromium on the PATH")
-expect.set_options(timeout=15_000)
-
-
-@pytest.fixture(scope="module")
-def browser():
-    with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=CHROMIUM)
-
-
-class Site:
-    def __init__(self, home):
-        self.home, self.stack = home, ExitStack()
-        self.url = self.stack.enter_context(serving(home)).url
-
-    def kill_and_restart(self):
-        self.stack.close()
-        self.stack.enter_context(serving(self.home, port=urlsplit(self.url).port))
-
-
-@pytest.fixture(scope="module")
-def site(bot, tmp_path_factory):
-    site = Site(tmp_path_factory.mktemp("site"))
-    with site.stack:
-        yield site
-
-
-@pytest.fixture
-def visit(browser, site):
-    """Opens the page in a new browser profile. No test may cause a request to another host."""
-    contexts, requests = [], []
-
-    def visit(target=None, width=1280, **options):
-        contexts.append(browser.new_context(viewport={"width": width, "height": 900}, **options))
-        contexts[-1].on("request", lambda request: requests.append(request.url))
-        page = contexts[-1].new_page()
-        page.goto(site.url)
-        expect(page.locator("#target input")).not_to_have_value("")
-        if target:
-            aim(page, target)
-        return page
-
-    yield visit
-    for context in contexts:
-        context.close()
-    assert not [url for url in requests if url.startswith("http") and not url.startswith(site.url)]
-
-
-def aim(page, target):
-    page.locator("#target input").fill(target)
-    page.keyboard.press("Enter")
-
-
-def say(page, message):
-    replies = page.locator(".line.bot").count()
-    page.get_by_placeholder("Say something").fill(message)
-    page.keyboard.press("Enter")
-    expect(page.locator(".line.bot")).to_have_count(replies + 1)
-    expect(page.get_by_placeholder("Say something")).to_have_value("")
-
-
-def click(page, name):
-    page.get_by_role("button", name=name, exact=True).click()
-
-
-def drawn(page):
-    """Each concept in the plan, with its role."""
-    canvas = page.frame_locator(".drawing iframe").locator("canvas")
-    return dict(canvas.evaluate("() => nodes.map((node) => [node.label, node.role])"))
+from tests.chatbot.ui.steps import aim, click, drawn, say
 
 
 def test_one_click_starts_a_conversation(visit):

@@ -1,0 +1,184 @@
+"""Raters and their work. A sheet is one rater's copy of one item, known to them only by its number.
+
+Each step is one transaction, so raters at once neither share a sheet nor lose an answer.
+"""
+
+import hashlib
+import re
+import secrets
+import time
+from collections.abc import Callable
+from dataclasses import dataclass
+
+from chatbot.storage.file import DatabaseFile
+from chatbot.storage.studies import parsed
+from chatbot.studies.design import Study, blinded
+from models.transcript import Transcript
+
+LETTERS = "ABCDEFGHJKMNPQRSTVWXYZ23456789"  # None that looks like another.
+CODE_LENGTH = 16
+HELD_FOR = 15 * 60  # Seconds for which an unanswered sheet keeps others from its place.
+OPEN, RATED, SKIPPED, FLAGGED = "open", "rated", "skipped", "flagged"
+SIDES = ("first", "second")
+
+# Of the items that lack ratings, one of those that have fewest, so that none is left for last
+# that only its own raters could take.
+NEXT_ITEM = """
+    with held as (
+        select item, count(*) as count from sheets
+        where study = :study and state = 'open' and shown > :since group by item
+    )
+    select id from items left join held on item = id
+    where study = :study and rated + coalesce(count, 0) < :wanted and flagged < :wanted
+        and id not in (select item from sheets where rater = :rater and study = :study)
+        and (given is null or given not in (
+            select own_scores.id from own_scores
+            join conversations on conversation = conversations.id where owner = :owner
+        ))
+    order by rated + coalesce(count, 0), random() limit 1
+"""
+
+
+@dataclass(frozen=True)
+class Rater:
+    id: int
+    name: str
+    practised: int
+
+
+@dataclass(frozen=True)
+class Answer:
+    state: str
+    g_coh: int | None = None
+    effectiveness: int | None = None
+    better: str | None = None
+    """Of a pair as it is shown: "first", "second" or "neither"."""
+    comment: str = ""
+
+
+@dataclass(frozen=True)
+class Sheet:
+    """All of an item that a rater may know."""
+
+    number: int
+    dialogues: tuple[Transcript, ...]
+    answer: Answer
+
+
+class SheetStore:
+    def __init__(self, file: DatabaseFile, clock: Callable[[], float] = time.time) -> None:
+        self._file, self._clock = file, clock
+
+    def enrol(self, name: str) -> str:
+        """A new rater, whatever the name. Returns their private code, of which a hash is kept."""
+        code = "".join(secrets.choice(LETTERS) for _ in range(CODE_LENGTH))
+        with self._file.transaction(write=True) as db:
+            db.execute("insert into raters values (null, ?, ?, 0)", [name, _hashed(code)])
+        return "-".join(re.findall("....", code))
+
+    def rater(self, code: str) -> Rater | None:
+        query = "select id, name, practised from raters where code = ?"
+        with self._file.transaction() as db:
+            row = db.execute(query, [_hashed(code)]).fetchone()
+        return Rater(*row) if row else None
+
+    def practise(self, rater: Rater, done: int) -> None:
+        with self._file.transaction(write=True) as db:
+            db.execute(
+                "update raters set practised = max(practised, ?) where id = ?", [done, rater.id]
+            )
+
+    def tally(self, rater: Rater, study: str) -> dict[str, int]:
+        """How many of the rater's sheets are in each state."""
+        query = "select state, count(*) from sheets where rater = ? and study = ? group by state"
+        with self._file.transaction() as db:
+            return dict(db.execute(query, [rater.id, study]))
+
+    def find(
+        self,
+        rater: Rater,
+        study: str,
+        *,
+        after: int = 0,
+        before: int | None = None,
+        state: str | None = None,
+    ) -> int | None:
+        """The number of the rater's first sheet `after` a number, or of their last `before` one."""
+        query = f"""
+            select {"min" if before is None else "max"}(number) from sheets
+            where rater = ? and study = ? and number > ? and number < ?
+                and state = coalesce(?, state)
+        """
+        with self._file.transaction() as db:
+            return db.execute(query, [rater.id, study, after, before or 2**62, state]).fetchone()[0]
+
+    def deal(self, rater: Rater, study: Study, owner: str) -> int | None:
+        """The number of the rater's unanswered sheet, made if need be. None if no item needs them.
+
+        They get none of the chats that `owner`, their browser, gave to the pool.
+        """
+        own = "from sheets where rater = :rater and study = :study"
+        values = {"rater": rater.id, "study": study.name, "wanted": study.wanted, "owner": owner}
+        with self._file.transaction(write=True) as db:
+            now = self._clock()
+            if row := db.execute(f"select number {own} and state = 'open'", values).fetchone():
+                return row[0]
+            if not (item := db.execute(NEXT_ITEM, values | {"since": now - HELD_FOR}).fetchone()):
+                return None
+            (number,) = db.execute(f"select coalesce(max(number), 0) + 1 {own}", values).fetchone()
+            db.execute(
+                "insert into sheets values (?, ?, ?, ?, ?, 'open', ?, null, null, null, null, '')",
+                [rater.id, study.name, number, item[0], secrets.randbits(1), now],
+            )
+            return number
+
+    def show(self, rater: Rater, study: str, number: int) -> Sheet | None:
+        """The time for a rating counts from the last showing."""
+        query = """
+            update sheets set shown = ? where rater = ? and study = ? and number = ?
+            returning item, swapped, state, g_coh, effectiveness, better, comment
+        """
+        with self._file.transaction(write=True) as db:
+            if not (row := db.execute(query, [self._clock(), rater.id, study, number]).fetchone()):
+                return None
+            item, swapped, state, g_coh, effectiveness, better, comment = row
+            texts = db.execute("select first, second from items where id = ?", [item]).fetchone()
+        dialogues = tuple(blinded(parsed(text)) for text in texts if text)
+        answer = Answer(state, g_coh, effectiveness, _turned(better, swapped), comment)
+        return Sheet(number, dialogues[::-1] if swapped else dialogues, answer)
+
+    def answer(self, rater: Rater, study: str, number: int, answer: Answer) -> None:
+        """On disk when this returns. A second answer corrects the first, unless it is a skip."""
+        where, key = "where rater = ? and study = ? and number = ?", [rater.id, study, number]
+        with self._file.transaction(write=True) as db:
+            if not (
+                row := db.execute(
+                    f"select item, swapped, state from sheets {where}", key
+                ).fetchone()
+            ):
+                raise ValueError("That dialogue is no longer in the study. Reload the page.")
+            item, swapped, state = row
+            if answer.state == SKIPPED and state != OPEN:
+                return
+            elapsed = None if answer.state == SKIPPED else self._clock()
+            db.execute(
+                "update sheets set state = ?, g_coh = ?, effectiveness = ?, better = ?, "
+                f"comment = ?, seconds = coalesce(seconds, max(0, ? - shown)) {where}",
+                [
+                    *(answer.state, answer.g_coh, answer.effectiveness),
+                    *(_turned(answer.better, swapped), answer.comment, elapsed, *key),
+                ],
+            )
+            count = "(select count(*) from sheets where item = id and state = ?)"
+            db.execute(
+                f"update items set rated = {count}, flagged = {count} where id = ?",
+                [RATED, FLAGGED, item],
+            )
+
+
+def _turned(side: str | None, swapped: bool) -> str | None:
+    return SIDES[1 - SIDES.index(side)] if swapped and side in SIDES else side
+
+
+def _hashed(code: str) -> str:
+    return hashlib.sha256(re.sub("[^A-Z0-9]", "", code.upper()).encode()).hexdigest()

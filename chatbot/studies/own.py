@@ -1,0 +1,25 @@
+"""A visitor's scores of their own conversation, which they may give to the rating pool."""
+
+from chatbot.chat import Chat
+from chatbot.storage.studies import OwnScore, StudyStore
+from chatbot.studies.design import Item, difficulty
+from chatbot.turn import Phase, lines_of
+from models.steering import MAX_TURNS
+from models.transcript import Transcript
+
+
+def finished(chat: Chat) -> Transcript | None:
+    """The steering toward the present target, once it has arrived or used up its turns."""
+    conversation, leg = chat.conversation, chat.leg()
+    if conversation.hidden or not leg or any(turn.phase == Phase.SUPPORT for turn in leg):
+        return None
+    if not leg[-1].reached and len(leg) < MAX_TURNS:
+        return None
+    return Transcript(conversation.target, tuple(lines_of(leg)), conversation.system)
+
+
+def score_own(studies: StudyStore, chat: Chat, score: OwnScore) -> None:
+    if not (transcript := finished(chat)):
+        raise ValueError("A chat can be scored once it has reached its target, or had 8 turns.")
+    item = Item(difficulty(transcript.target), transcript)
+    studies.score_own(chat.id, chat.conversation.since, score, item)

@@ -1,0 +1,126 @@
+"""What a rater can do in the Rate tab, and what it then shows."""
+
+from collections.abc import Mapping
+from contextlib import suppress
+from dataclasses import replace
+
+from chatbot.inputs import one_line
+from chatbot.storage.sheets import FLAGGED, RATED, SIDES, SKIPPED, Answer, Sheet, SheetStore
+from chatbot.storage.studies import Progress, StudyStore
+from chatbot.studies.design import POOL
+from chatbot.studies.practice import PRACTICE
+from chatbot.studies.ratings import MEASURES, SCORES
+from chatbot.ui.panels import render
+
+MAX_NAME = 60
+MAX_COMMENT = 1000
+REMEMBERED = 20
+
+
+class Sitting:
+    """One action of one browser. `saved` is from its local storage, and `sent` from the page."""
+
+    def __init__(
+        self, studies: StudyStore, sheets: SheetStore, saved: object, sent: Mapping[str, str]
+    ) -> None:
+        kept = saved if isinstance(saved, dict) else {}
+        self._studies, self._sheets, self._sent = studies, sheets, sent
+        self._code, self._study = (str(kept.get(name) or "") for name in ("code", "study"))
+        self._earlier = str(kept.get("earlier") or "").split()[-REMEMBERED:]
+        self._wanted: int | None = None  # The sheet to show, if not the next that needs doing.
+        self._tried: Answer | None = None
+
+    @property
+    def saved(self) -> dict[str, str]:
+        return {"code": self._code, "study": self._study, "earlier": " ".join(self._earlier)}
+
+    def has_rated(self, study: str) -> bool:
+        """Whether anyone has worked on the study in this browser, even if they signed out."""
+        raters = filter(None, map(self._sheets.rater, [self._code, *self._earlier]))
+        return any(self._sheets.tally(rater, study) for rater in raters)
+
+    def act(self) -> None:
+        action, value = self._sent.get("action"), self._sent.get("value", "")
+        rater = self._sheets.rater(self._code)
+        if action == "enrol":
+            self._code = self._sheets.enrol(one_line(value, "name", MAX_NAME))
+        elif action == "resume":
+            if not self._sheets.rater(value[:100]):
+                raise ValueError("No rater has that code. Check it, or start with your name.")
+            self._code = value.strip().upper()
+        elif action == "leave":
+            self._earlier, self._code = [*self._earlier, "".join(self._code.split())], ""
+        elif action == "study":
+            self._study = value
+        elif rater and action == "try":
+            self._tried = Answer(RATED, *scores(self._sent))
+        elif rater and action == "practised":
+            self._sheets.practise(rater, min(self._number() + 1, rater.practised + 1))
+        elif rater and action in (RATED, FLAGGED, SKIPPED, "back", "skips"):
+            study = self._studies.progress(self._sent.get("study", "")).study
+            self._study, number = study.name, self._number()
+            if action == "back":
+                self._wanted = self._sheets.find(rater, study.name, before=number) or number
+            elif action == "skips":
+                self._wanted = self._sheets.find(rater, study.name, state=SKIPPED)
+            elif study.closed:
+                raise ValueError("This study has been closed, and takes no more ratings.")
+            else:
+                self._sheets.answer(rater, study.name, number, self._answer(action, study.paired))
+                self._wanted = self._sheets.find(rater, study.name, after=number)
+
+    def panel(self, owner: str) -> str:
+        """`owner` is the browser's, whose own chats it is not given."""
+        if not (rater := self._sheets.rater(self._code)):
+            return render("rate.html", rater=None)
+        values = {"rater": rater, "code": self._code, "measures": MEASURES}
+        if rater.practised < len(PRACTICE):
+            practice = PRACTICE[rater.practised]
+            sheet = Sheet(rater.practised, (practice.dialogue,), self._tried or Answer(""))
+            return render("rate.html", **values, sheet=sheet, practice=practice, tried=self._tried)
+        studies = [self._studies.progress(name) for name in self._studies.names()]
+        if not (progress := self._choose(studies)):
+            return render("rate.html", **values)
+        study = progress.study
+        number = self._wanted or (None if study.closed else self._sheets.deal(rater, study, owner))
+        return render(
+            "rate.html",
+            **values,
+            studies=[p.study.name for p in studies if p.is_open or p is progress],
+            progress=progress,
+            sheet=number and self._sheets.show(rater, study.name, number),
+            tally=self._sheets.tally(rater, study.name),
+        )
+
+    def _choose(self, studies: list[Progress]) -> Progress | None:
+        """The one that was chosen, else the newest that is open. The pool comes last."""
+        ranked = sorted(
+            studies,
+            key=lambda p: (p.study.name != self._study, not p.is_open, p.study.name == POOL.name),
+        )
+        self._study = ranked[0].study.name if ranked else ""
+        return ranked[0] if ranked else None
+
+    def _number(self) -> int:
+        with suppress(ValueError):
+            return max(0, min(int(self._sent.get("number", "")), 2**31))
+        return 0
+
+    def _answer(self, state: str, is_paired: bool) -> Answer:
+        comment = self._sent.get("comment", "").strip()
+        answer = Answer(state, comment=comment and one_line(comment, "comment", MAX_COMMENT))
+        if state != RATED:
+            return answer
+        if not is_paired:
+            g_coh, effectiveness = scores(self._sent)
+            return replace(answer, g_coh=g_coh, effectiveness=effectiveness)
+        if (better := self._sent.get("better")) not in (*SIDES, "neither"):
+            raise ValueError("Choose the better dialogue, or neither.")
+        return replace(answer, better=better)
+
+
+def scores(sent: Mapping[str, str]) -> tuple[int, int]:
+    for name, title in MEASURES.items():
+        if sent.get(name) not in [str(score) for score in SCORES]:
+            raise ValueError(f"Give {title} a score of 0, 1 or 2.")
+    return int(sent["g_coh"]), int(sent["effectiveness"])

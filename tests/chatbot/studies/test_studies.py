@@ -1,0 +1,78 @@
+import pytest
+
+from chatbot.storage.file import DatabaseFile
+from chatbot.storage.sheets import RATED, Answer, SheetStore
+from chatbot.storage.studies import OwnScore, StudyStore
+from chatbot.studies.design import POOL, STARTER_FILE, read_dialogues
+from chatbot.studies.own import score_own
+from chatbot.studies.statistics import report
+from models.transcript import Line, Transcript
+
+
+@pytest.fixture
+def theirs(tmp_path):
+    turns = (Line("context", "I climbed a mountain"), Line("bot", "any lava ?"))
+    lines = (Transcript(target, turns).to_json() + "\n" for target in ("snow", "caldera"))
+    (tmp_path / "theirs.jsonl").write_text("".join(lines))
+    return tmp_path / "theirs.jsonl"
+
+
+def test_systems_are_simulated_on_a_files_own_openers_and_targets(segue, home, theirs):
+    made = segue(
+        "study", "create", "s", theirs, "--system", "blurt", "--side-by-side", "--ratings", 1
+    )
+    assert "2 pairs, each to be rated 1" in made.stdout
+    sheets = SheetStore(file := DatabaseFile(home / "segue.db"))
+    rater, study = sheets.rater(sheets.enrol("Ann")), StudyStore(file).progress("s").study
+    while number := sheets.deal(rater, study, ""):
+        sheets.answer(rater, "s", number, Answer(RATED, better="neither"))
+    exported = segue("study", "export", "s").stdout
+    assert "blurt,1,Ann,,,easy,theirs,tie" in exported
+    assert "blurt,2,Ann,,,hard,theirs,tie" in exported
+    (path := theirs.with_suffix(".csv")).write_text(exported)
+    assert segue("study", "report", "--ratings", path).stdout == segue("study", "report").stdout
+    assert len(segue("study", "export", "--format", "jsonl").stdout.splitlines()) == 2
+
+
+def test_a_study_that_cannot_be_made_or_found_is_explained(segue, theirs):
+    assert segue("study", "create", "s", theirs).exit_code == 0
+    for words, cause in [
+        (("create", "s", theirs), "is taken"),
+        (("create", "t"), "Give transcript files"),
+        (("create", "t", theirs, "--side-by-side"), "No two systems"),
+        (("create", "<b>", theirs), "A study's name"),
+        (("report", "t"), "The studies are: s."),
+    ]:
+        assert cause in segue("study", *words).stderr
+
+
+def test_the_starter_study_is_several_systems_on_the_same_openers():
+    dialogues = read_dialogues(STARTER_FILE)
+    systems, scenes = {d.system for d in dialogues}, {(d.turns[0], d.target) for d in dialogues}
+    assert {"topkg", "route"} < systems
+    assert len(dialogues) == len(systems) * len(scenes)
+
+
+def test_a_chat_joins_the_pool_only_by_choice_and_leaves_with_its_owners_word(bot):
+    chat = bot.start("tea", system="blurt", owner="ann")
+    with pytest.raises(ValueError, match="once it has reached"):
+        score_own(bot.studies, chat, OwnScore(2, 2, given=True))
+    chat.say("my secret is that I hum")
+    chat.say("this comes after the end")
+    sheets = SheetStore(bot.database)
+    rater = sheets.rater(sheets.enrol("Bob"))
+    score_own(bot.studies, chat, OwnScore(1, 0, given=False))
+    assert chat.own_score == OwnScore(1, 0, given=False)
+    assert sheets.deal(rater, POOL, "bob") is None
+
+    for _ in range(2):
+        score_own(bot.studies, chat, OwnScore(2, 0, given=True))
+    assert sheets.deal(rater, POOL, "ann") is None
+    (shown,) = sheets.show(rater, "pool", sheets.deal(rater, POOL, "bob")).dialogues
+    assert [line.text for line in shown.turns] == ["my secret is that i hum", "do you like tea?"]
+    sheets.answer(rater, "pool", 1, Answer(RATED, 0, 0))
+    found = report(bot.studies.ratings("pool"), bot.studies.own_scores("pool"))
+    assert [scores.g_coh.mean for scores in (*found.systems, *found.own_scores)] == [0, 2]
+    bot.store.delete("ann")
+    assert bot.studies.progress("pool").total == 0
+    assert not bot.studies.ratings("pool")

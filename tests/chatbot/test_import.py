@@ -1,0 +1,89 @@
+import io
+
+import openpyxl
+import pytest
+
+from chatbot.editor import Editor
+from chatbot.storage.edits import BROWSER
+
+CLEAN = "head,relation,tail,weight\nnull,IsA,coffee,1.0\nZorblat,SoldWith,cake,2.5\n"
+AWKWARD = ["=SUM(A1)", "+1 day", "@home2", "007", "1-2", "May 5", "true", "Café, Ltd", 'a "b" c']
+
+
+def load(space, folder, data, name="triples.csv"):
+    (folder / name).write_bytes(data if isinstance(data, bytes) else data.encode())
+    return space.import_file(folder / name)
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "\ufeffHEAD;Relation;Tail;WEIGHT\r\nnull;is a;Coffee;\r\n;;;\r\n"
+        "Zorblat;sold with;CAKE;2,5\r\n",
+        "Our wares\n\nnull\tISA\tcoffee\nZorblat\tsold_with\tcakes\t2.5",
+        "Wares,2026\nnote,weight,tail,relation,head\nx,,coffee,IsA,null\n,2.5,cake,SoldWith,Zorblat",
+        "Product,Relation,Thing,Weight\nnull,IsA,coffee\nZorblat,SoldWith,cake,2.5\nnull,IsA,coffee",
+    ],
+)
+def test_a_file_as_people_save_it_gives_what_a_clean_one_does(space, tmp_path, text):
+    assert load(space, tmp_path, text).triples == 2
+    assert space.export().decode() == CLEAN
+
+
+@pytest.mark.parametrize(
+    ("row", "cause"),
+    [
+        ("tea,IsA", "tail is empty"),
+        ("tea", "relation is empty"),
+        ("tea,IsA,drink,heavy", "weight must be a number"),
+        ("tea,IsA,drink,2,5", "has 5 cells"),
+    ],
+)
+def test_a_bad_row_is_named_and_nothing_is_imported(space, tmp_path, row, cause):
+    with pytest.raises(ValueError, match=rf"Row 5 of triples\.csv: .*{cause}"):
+        load(space, tmp_path, f"{CLEAN}\n{row}\n")
+    assert not space.history()
+
+
+def test_rows_of_no_use_are_left_out_and_named(space, tmp_path):
+    result = load(space, tmp_path, f"{CLEAN}dogs,FormOf,dog\nslut,IsA,word\n")
+    assert "itself: row 4." in str(result)
+    assert "offensive word: row 5." in str(result)
+    assert space.export().decode() == CLEAN
+
+
+@pytest.mark.parametrize("kind", [".csv", ".tsv", ".xlsx"])
+def test_an_export_is_text_to_a_spreadsheet_and_imports_unchanged(space, tmp_path, kind):
+    for name in AWKWARD:
+        space.add(name, "IsA", "coffee", 0.5)
+    before, data = list(space.changes.triples()), space.export(kind)
+    assert [head for head, *_ in before] == AWKWARD
+    if kind == ".xlsx":
+        column = openpyxl.load_workbook(io.BytesIO(data)).active["A"]
+        assert {cell.data_type for cell in column} == {"s"}
+    else:
+        assert all(line[0] == "'" for line in data.decode("utf-8-sig").splitlines()[1:8])
+    space.reset()
+    load(space, tmp_path, data, f"again{kind}")
+    assert list(space.changes.triples()) == before
+
+
+def test_a_browsers_file_past_the_limits_is_refused(bot, tmp_path):
+    browser = Editor(bot.graphs, f"{BROWSER}test")
+    with pytest.raises(ValueError, match="2,001 triples, and the limit is 2,000"):
+        load(browser, tmp_path, "a,IsA,b\n" * 2001)
+    with pytest.raises(ValueError, match="limit of 2 MB"):
+        load(browser, tmp_path, "a,IsA,b\n" * 300_000)
+
+
+def test_the_operators_import_reaches_every_workspace_and_can_be_undone(segue, tmp_path):
+    (path := tmp_path / "shop.csv").write_text(CLEAN)
+    assert "Imported 2 triples" in segue("graph", "import", path, "--workspace", "ann").stdout
+    assert segue("graph", "export", "--workspace", "ann").stdout == CLEAN
+    assert segue("graph", "export").stdout == "head,relation,tail,weight\n"
+    segue("graph", "import", path)
+    assert (
+        "sold with cake (imported)" in segue("route", "tea", "zorblat", "--workspace", "b").stdout
+    )
+    assert "Undid: Imported 2 triples from shop.csv" in segue("graph", "undo").stdout
+    assert "imported" not in segue("route", "tea", "zorblat").stdout

@@ -1,0 +1,139 @@
+from itertools import pairwise
+
+import pytest
+
+from chatbot.editor import Editor
+from chatbot.graphs import Graphs
+from chatbot.storage import edits as stored
+from chatbot.storage.edits import BROWSER
+from chatbot.ui.plan import plan_panel
+from kg.words import mentions
+
+
+def talk(chat, opener):
+    turns = [chat.say(opener)]
+    while len(turns) < 8 and not turns[-1].reached:
+        turns.append(chat.say("yes"))
+    return turns
+
+
+def test_a_taught_concept_is_reached_by_its_link_and_spelled_as_typed(bot, space):
+    space.add("ZorBlat latte", "is a", "Coffee")
+    assert space.triples("zorblat LATTE") == [("ZorBlat latte", "IsA", "coffee")]
+    assert bot.route("dog", "zorblat latte", workspace="demo")[-2:] == ["coffee", "zorblat latte"]
+    last = talk(bot.start("Zorblat Latte", seed=0, workspace="demo"), "I drink tea all day")[-1]
+    assert "ZorBlat latte" in last.reply
+    assert (last.link.origin, last.source) == ("taught", "coffee")
+
+
+def test_a_taught_name_may_hold_marks_that_another_target_may_not(bot, space):
+    space.add("R&B", "IsA", "music")
+    assert "R&B" in talk(bot.start("r&b", seed=0, workspace="demo"), "I love music")[-1].reply
+    with pytest.raises(ValueError, match="letters, digits"):
+        bot.start("r&b")
+
+
+def test_letter_case_makes_no_second_concept_or_triple(space):
+    space.add("Flat zorblat", "IsA", "coffee")
+    space.add("flat ZORBLAT", "isa", "coffees")
+    space.add("flat zorblat", "made of", "milk", 2)
+    assert {head for head, _, _ in space.triples("flat zorblat")} == {"Flat zorblat"}
+    assert len(space.history()) == 2
+
+
+def test_an_edit_holds_from_the_very_next_turn_of_an_open_chat(bot, space):
+    chat = bot.start("volcano", seed=0, workspace="demo")
+    assert chat.say("I play the piano").keyword != "volcano"
+    space.add("guitar", "RelatedTo", "volcano", 5)
+    assert chat.say("mostly the guitar").route == ["guitar", "volcano"]
+
+
+def test_a_removed_link_is_never_used_and_undo_brings_it_back(bot, space):
+    first, gone = bot.route("dog", "volcano"), set()
+    for _ in range(4):
+        route = bot.route("dog", "volcano", workspace=space)
+        assert gone.isdisjoint(map(frozenset, pairwise(route)))
+        space.unlink(*route[-2:])
+        gone.add(frozenset(route[-2:]))
+    for _ in range(4):
+        space.undo()
+    assert bot.route("dog", "volcano", workspace=space) == first
+    with pytest.raises(ValueError, match="nothing to undo"):
+        space.undo()
+
+
+@pytest.mark.parametrize("target", ["volcano", "zorblat", "espresso martini"])
+def test_a_target_that_is_cut_off_is_said_to_be_and_gets_no_invented_link(bot, space, target):
+    space.add("zorblat", "IsA", "coffee")
+    for other in space.graph.neighbours(target) or bot.planner.anchors(target):
+        space.unlink(target, other)
+    with pytest.raises(ValueError, match="cut off"):
+        bot.route("dog", target, workspace=space)
+    chat = bot.start(target, seed=0, workspace=space)
+    turn = chat.say("I drink coffee on the mountain")
+    assert (turn.route, turn.links, mentions(turn.reply, target)) == ([], [], False)
+    assert "cannot steer there" in plan_panel(chat)
+
+
+def test_a_change_is_one_step_of_history(space):
+    space.change(("dog", "IsA", "pet"), "dog", "IsA", "robot")
+    assert ("dog", "IsA", "pet") not in space.triples("dog")
+    assert ("dog", "IsA", "robot") in space.triples("robot")
+    assert space.undo() == "Changed dog IsA pet to dog IsA robot"
+    assert ("dog", "IsA", "pet") in space.triples("dog")
+
+
+def test_a_name_one_typo_from_a_concept_gets_suggestions(space):
+    assert space.suggestions("cofefe")[0] == "coffee"
+    assert space.suggestions("coffee") == space.suggestions("zorblat") == []
+
+
+def test_a_workspace_is_on_disk_and_apart_from_all_others(bot, space, tmp_path):
+    space.add("zorblat", "IsA", "coffee")
+    assert Editor(Graphs(tmp_path, bot.database), "demo").triples("zorblat")
+    assert not bot.workspace("other").triples("zorblat")
+    assert "zorblat" not in bot.graph
+    for name in ("", "../x", f"{BROWSER}abc", None):
+        with pytest.raises(ValueError, match="workspace's name"):
+            bot.workspace(name)
+
+
+@pytest.mark.parametrize(
+    ("triple", "cause"),
+    [
+        (("", "IsA", "dog"), "head is empty"),
+        (("dog", "?", "cat"), "relation must be"),
+        (("dog", "IsA", "Dogs"), "two different"),
+        (("dog", "IsA", "x" * 10_000), "limit is 120"),
+        (("dog", "IsA", "bitch"), "offensive"),
+        (("dog", "IsA", 7), "must be text"),
+    ],
+)
+def test_a_bad_triple_is_refused_and_changes_nothing(space, triple, cause):
+    with pytest.raises(ValueError, match=cause):
+        space.add(*triple)
+    assert not space.history()
+
+
+def test_a_triple_that_is_not_there_cannot_be_removed(space):
+    with pytest.raises(ValueError, match="no triple dog IsA volcano"):
+        space.remove("dog", "IsA", "volcano")
+
+
+def test_the_limits_on_edits_and_on_workspaces_hold(bot, space, monkeypatch):
+    monkeypatch.setattr(stored, "MAX_EDITS", 1)
+    monkeypatch.setattr(stored, "MAX_WORKSPACES", 1)
+    space.add("dog", "IsA", "robot")
+    with pytest.raises(ValueError, match="2 edits, and the limit is 1"):
+        space.add("cat", "IsA", "robot")
+    with pytest.raises(ValueError, match="no room for another workspace"):
+        bot.workspace("other").add("cat", "IsA", "robot")
+
+
+def test_a_shops_many_wares_are_all_reached_and_crowd_out_no_old_link(bot, space, tmp_path):
+    (path := tmp_path / "shop.csv").write_text(
+        "".join(f"Blend {n},IsA,coffee\n" for n in range(99))
+    )
+    space.import_file(path)
+    assert bot.route("tea", "blend 7", workspace=space)[-2:] == ["coffee", "blend 7"]
+    assert bot.route("coffee", "volcano", workspace=space) == bot.route("coffee", "volcano")

@@ -1,0 +1,26 @@
+"""What a visitor does on the page."""
+
+from playwright.sync_api import expect
+
+
+def aim(page, target):
+    page.locator("#target input").fill(target)
+    page.keyboard.press("Enter")
+
+
+def say(page, message):
+    replies = page.locator(".chat .line.bot").count()
+    page.get_by_placeholder("Say something").fill(message)
+    page.keyboard.press("Enter")
+    expect(page.locator(".chat .line.bot")).to_have_count(replies + 1)
+    expect(page.get_by_placeholder("Say something")).to_have_value("")
+
+
+def click(page, name):
+    page.get_by_role("button", name=name, exact=True).click()
+
+
+def drawn(page):
+    """Each concept in the plan, with its role."""
+    canvas = page.frame_locator(".drawing iframe").locator("canvas")
+    return dict(canvas.evaluate("() => nodes.map((node) => [node.label, node.role])"))

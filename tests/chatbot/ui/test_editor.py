@@ -1,0 +1,88 @@
+from playwright.sync_api import expect
+
+from tests.chatbot.ui.steps import aim, click, drawn, say
+
+
+def teach(page, *triple):
+    for label, text in zip(("Head", "Relation", "Tail"), triple, strict=True):
+        page.get_by_label(label, exact=True).fill(text)
+    click(page, "Add")
+
+
+def marks(page):
+    canvas = page.frame_locator(".drawing iframe").locator("canvas")
+    return set(canvas.evaluate("() => edges.map((edge) => edge.mark)"))
+
+
+def test_a_visitor_teaches_adapts_chats_and_reloads_and_another_sees_none_of_it(visit):
+    page = visit()
+    click(page, "Edit the graph")
+    teach(page, "ZorBlat", "is a", "cofefe")
+    page.locator(".doubt").get_by_role("button", name="coffee", exact=True).click()
+    expect(page.locator(".editor .taught span")).to_have_text("ZorBlat is a kind of coffee")
+    expect(page.get_by_label("Head", exact=True)).to_have_value("")
+    click(page, "Adapt the bot")
+    expect(page.locator(".losses li")).to_have_count(6)
+    expect(page.locator(".adaptation")).to_contain_text("on the device cpu")
+    expect(page.locator(".adaptation .line.bot")).to_have_count(3)
+    click(page, "Make it the target")
+    expect(page.locator("#target input")).to_have_value("ZorBlat")
+    say(page, "I need a big coffee")
+    expect(page.locator(".chat .line.bot p")).to_contain_text("ZorBlat")
+    assert "taught" in marks(page)
+
+    page.reload()
+    expect(page.locator(".changes")).to_contain_text("Added ZorBlat IsA coffee")
+    expect(page.locator(".adaptation")).to_be_visible()
+    other = visit("zorblat")
+    click(other, "Edit the graph")
+    expect(other.locator(".changes")).to_contain_text("No edits yet")
+    say(other, "I need a big coffee")
+    expect(other.locator(".plan .note")).to_contain_text("zorblat is not in the graph")
+    expect(other.locator(".adaptation")).to_have_count(0)
+    click(page, "Undo")
+    expect(page.locator(".adaptation")).to_have_count(0)
+
+
+def test_one_click_removes_a_link_and_the_plan_shows_the_old_route_beside_the_new(visit):
+    page = visit("volcano")
+    say(page, "I play the piano")
+    canvas = page.frame_locator(".drawing iframe").locator("canvas")
+    canvas.click(
+        position=canvas.evaluate("() => network.canvasToDOM(network.getPosition('piano'))")
+    )
+    expect(page.locator(".concept b")).to_have_text("piano")
+    page.locator(".links button").last.click()
+    expect(page.locator(".replanned")).to_be_visible()
+    assert "removed" in marks(page)
+    assert "old" in drawn(page).values()
+    page.once("dialog", lambda dialog: dialog.accept())
+    click(page, "Reset")
+    expect(page.locator(".replanned")).to_have_count(0)
+
+
+def test_a_file_is_imported_changed_and_exported_and_its_text_stays_text(visit, tmp_path):
+    page, name = visit(), "<img src=x onerror=hacked=1></script>{{1}}"
+    click(page, "Edit the graph")
+    (path := tmp_path / "shop.csv").write_text(f"{name};is a;coffee\ntea;IsA\n")
+    page.get_by_label("Import triples").set_input_files(path)
+    expect(page.get_by_text("Row 2 of shop.csv")).to_be_visible()
+    path.write_text(f"{name};is a;coffee\n")
+    page.get_by_label("Import triples").set_input_files(path)
+    expect(page.get_by_role("status").filter(has_text="Imported 1 triple")).to_be_visible()
+    page.get_by_label("Concept", exact=True).fill(name)
+    click(page, "Open")
+    expect(page.locator(".concept b")).to_have_text(name)
+    expect(page.get_by_label("Concept", exact=True)).to_have_value("")
+    page.locator(".taught [data-action=edit]").click()
+    expect(page.get_by_label("Tail", exact=True)).to_have_value("coffee")
+    page.get_by_label("Tail", exact=True).fill("tea")
+    click(page, "Save")
+    expect(page.locator(".changes li")).to_have_count(2)
+    with page.expect_download() as download:
+        click(page, "\u2193 CSV")
+    assert download.value.path().read_text() == f"head,relation,tail,weight\n{name},IsA,tea,1.0\n"
+    aim(page, name)
+    say(page, "I like tea")
+    assert name in drawn(page)
+    assert page.evaluate("window.hacked") is None
