@@ -167,7 +167,7 @@ class Editor:
         rows = read_triples(path, graph, size, edit_limit(self.key))
         names = {fold(name) for edit in rows.values() for name in (edit.head, edit.tail)}
         relations = {Triple("", r, "").phrase: r for r in {e.relation for e in rows.values()}}
-        unfit = offensive_among([*relations, *(name for name in names if name not in graph)])
+        unfit = offensive_among([*relations, *(name for name in names if name not in graph)], graph)
         unfit |= {relations[phrase] for phrase in unfit & relations.keys()}
         kept: dict[object, Edit] = {}
         left_out: dict[str, list[int]] = {}

@@ -69,7 +69,8 @@ class EditedGraph(Graph):
         old = self.base.touching(numbers[numbers < len(self.base.concepts)])
         same = np.array([self._relation_keys[name.lower()] for name in self.relations])
         codes = self._code(old.head.astype(np.int64), same[old.relation], old.tail)
-        return old.take(~np.isin(codes, self._hidden)).join(super().touching(numbers))
+        is_kept = self._hidden[np.searchsorted(self._hidden, codes)] != codes
+        return old.take(is_kept).join(super().touching(numbers))
 
     def is_removed(self, head: str, relation: str, tail: str) -> bool:
         return key_of(head, relation, tail) in self.changes.removed
@@ -120,7 +121,7 @@ class EditedGraph(Graph):
         return Patched(self.base.matrix, known + np.arange(len(own)), unit(own + unit(around)))
 
     def _codes_of(self, keys: Iterable[Key]) -> np.ndarray:
-        """Of the triples beneath that these keys name, whichever way round a symmetric one is."""
+        """In order, of the triples beneath that the keys name: symmetric ones either way round."""
         base, symmetric = self.base.index, {name.lower() for name in SYMMETRIC}
         codes = []
         for head, relation, tail in keys:
@@ -129,7 +130,7 @@ class EditedGraph(Graph):
                 codes.append(self._code(base[head], number, base[tail]))
                 if relation in symmetric:
                     codes.append(self._code(base[tail], number, base[head]))
-        return np.array(codes, np.int64)
+        return np.sort([*codes, np.iinfo(np.int64).max])  # The last ends every search.
 
     def _code(self, head: Any, relation: Any, tail: Any) -> Any:
         return (head * len(self._concepts) + tail) * len(self.relations) + relation

@@ -5,7 +5,7 @@ import re
 import unicodedata
 from collections.abc import Container, Iterable, Iterator
 from dataclasses import dataclass, field
-from functools import lru_cache
+from functools import cache, lru_cache
 
 from kg.triple import RELATIONS, SYMMETRIC, TAUGHT, Triple
 from kg.words import CACHE, fold, known_spelling
@@ -53,19 +53,20 @@ class Changes:
 
     @classmethod
     def of(cls, edits: Iterable[Edit], origin: str = TAUGHT) -> "Changes":
-        changes, standing = cls(), dict[Key, Edit]()
+        changes, standing, folded = cls(), dict[Key, Edit](), cache(fold)
         for edit in edits:
+            key = key_of(folded(edit.head), edit.relation, folded(edit.tail))
             if edit.action == EXAMPLE:
                 changes.examples.append(edit.head)
             elif edit.action == ADD:
-                standing[edit.key] = edit
+                standing[key] = edit
             else:
-                changes.removed.add(edit.key)
-                if gone := standing.pop(edit.key, None):
+                changes.removed.add(key)
+                if gone := standing.pop(key, None):
                     changes.names.update({fold(name): name for name in (gone.head, gone.tail)})
         spelled: dict[str, str] = {}
         for key, edit in standing.items():
-            head, tail = fold(edit.head), fold(edit.tail)
+            head, tail = folded(edit.head), folded(edit.tail)
             changes.added[key] = Triple(head, edit.relation, tail, edit.weight, origin)
             spelled.setdefault(head, edit.head)
             spelled.setdefault(tail, edit.tail)

@@ -1,14 +1,14 @@
 """What the bot will not say, aim at or route through: glin-profanity's list and a supplement."""
 
-from collections.abc import Sequence
+from collections.abc import Container, Iterable
 from functools import cache
+from itertools import pairwise
 from pathlib import Path
 
 from glin_profanity import Filter
 
 from kg.words import fold, lemmas, words
 
-AT_ONCE = 32
 SUPPLEMENT = Path(__file__).parent / "data" / "offensive.txt"
 # Everyday words and phrases that the library's list would catch.
 INNOCENT = (
@@ -30,13 +30,20 @@ def _filter() -> Filter:
     )
 
 
-def offensive_among(texts: Sequence[str]) -> set[str]:
-    """Many are checked at once, which is far faster. A part that fails is halved."""
-    if len(texts) <= 1:
-        return set(filter(is_offensive, texts))
-    if len(texts) <= AT_ONCE and not is_offensive(" and ".join(texts)):
-        return set()
-    return offensive_among(texts[: len(texts) // 2]) | offensive_among(texts[len(texts) // 2 :])
+def offensive_among(texts: Iterable[str], innocent: Container[str]) -> set[str]:
+    """For very many short texts. Each word is checked once, unless it is known to be `innocent`,
+    and a whole text only if it has such a word, or two with which a listed phrase begins.
+    """
+    openings = {tuple(words(phrase)[:2]) for phrase in _filter().words}
+    is_bad = cache(lambda word: word not in innocent and is_offensive(word))
+    plain = cache(lambda word: (lemmas(word) or (word,))[0])
+
+    def is_suspect(text: str) -> bool:
+        found = words(text)
+        pairs = (*pairwise(found), *pairwise(map(plain, found))) if len(found) > 1 else ()
+        return any(map(is_bad, text.split())) or not openings.isdisjoint(pairs)
+
+    return {text for text in texts if is_suspect(text) and is_offensive(text)}
 
 
 def is_offensive(text: str) -> bool:

@@ -46,9 +46,13 @@ def test_a_bad_row_is_named_and_nothing_is_imported(space, tmp_path, row, cause)
 
 
 def test_rows_of_no_use_are_left_out_and_named(space, tmp_path):
-    result = load(space, tmp_path, f"{CLEAN}dogs,FormOf,dog\nslut,IsA,word\n")
+    result = load(
+        space,
+        tmp_path,
+        f"{CLEAN}dogs,FormOf,dog\nslut,IsA,word\nred light,IsA,two girls one cup\nx,IsA,a dirty SLUT\n",
+    )
     assert "itself: row 4." in str(result)
-    assert "offensive word: row 5." in str(result)
+    assert "offensive word: row 5, 6, 7." in str(result)
     assert space.export().decode() == CLEAN
 
 

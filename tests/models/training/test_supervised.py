@@ -1,7 +1,9 @@
 import os
 import random
+import socket
 import subprocess
 import sys
+from pathlib import Path
 
 import pytest
 from accelerate import Accelerator
@@ -51,7 +53,15 @@ def test_no_labelled_item_is_in_both_splits(read, opener):
 
 
 def test_a_supervised_stage_runs_in_two_processes(bot, data, tmp_path):
-    launch = [sys.executable, "-m", "torch.distributed.run", "--standalone", "--nproc-per-node=2"]
+    with socket.create_server(("127.0.0.1", 0)) as probe:
+        place = [
+            "--main_process_ip",
+            "127.0.0.1",
+            "--main_process_port",
+            str(probe.getsockname()[1]),
+        ]
+    launch = [Path(sys.executable).with_name("accelerate"), "launch", *place]
+    launch += ["--multi_gpu", "--num_processes", "2"]
     command = ["-m", "chatbot.cli", "train", "keyword", "--limit", "10", "--out", tmp_path]
     variables = os.environ | {"ACCELERATE_USE_CPU": "1", "OMP_NUM_THREADS": "1"}
     printed = subprocess.check_output([*launch, *command], env=variables, text=True)
