@@ -49,6 +49,8 @@ class Report:
     queries: int
     steps: list[list[str]]
     """The source and keyword of each step that was practised. Empty if there are only removals."""
+    examples: list[str]
+    """The example lines that were practised on."""
     losses: list[float]
     """On the support set, before each gradient step and after the last."""
     unchanged: int
@@ -76,10 +78,11 @@ def adapt(bot: "Bot", steering: Steering, changes: Changes) -> tuple[Weights, Re
     started, model = time.perf_counter(), bot.policy
     lessons = dict(islice(_lessons(steering, changes), MAX_LESSONS))
     queries = [trial for _, held_out in lessons.values() for trial in held_out]
+    support = [trial for own, _ in lessons.values() for trial in own]
+    practised = {trial.outlook.lines[-1].text for trial in support}
     shifts: Weights = {}
     losses: list[float] = []
     if lessons:
-        support = [trial for practised, _ in lessons.values() for trial in practised]
         shifts, losses = few_shot.learn(model, few_shot.taught(model, support), len(lessons))
     elif not (queries := list(islice(_after_removals(steering, changes), 2 * QUERIES))):
         raise ValueError(
@@ -101,6 +104,7 @@ def adapt(bot: "Bot", steering: Steering, changes: Changes) -> tuple[Weights, Re
         after=float(after.mean()),
         queries=len(queries),
         steps=[[lesson.source, lesson.keyword] for lesson in lessons],
+        examples=[line for line in changes.examples if line in practised],
         losses=losses,
         unchanged=int(same.sum()),
         unrelated=len(same),

@@ -65,6 +65,11 @@ class Chat:
         """What the visitor gave the steering toward the present target."""
         return self._bot.studies.own_score(self.id, self.conversation.since)
 
+    @property
+    def is_given(self) -> bool:
+        """Whether any part of it is in the rating pool."""
+        return self._bot.studies.is_given(self.id)
+
     def replan(self, turn: Turn, *, edited: bool = True) -> Turn:
         """The turn with the move that it would get now, with or without the workspace's edits."""
         conversation = self.conversation
@@ -79,10 +84,10 @@ class Chat:
     def turns(self, last: int | None = None) -> list[Turn]:
         return self._store.turns(self.id, last)
 
-    def leg(self) -> list[Turn]:
+    def leg(self, last: int | None = MAX_TURNS) -> list[Turn]:
         """The last turns of steering toward the present target."""
         since = self.conversation.since
-        return self._store.turns(self.id, MAX_TURNS, since=since, besides=Phase.CHATTING)
+        return self._store.turns(self.id, last, since=since, besides=Phase.CHATTING)
 
     def say(self, message: str) -> Turn:
         """The bot's answer to a message. The turn is on disk before this returns."""

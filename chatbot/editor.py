@@ -168,6 +168,9 @@ class Editor:
         names = {fold(name) for edit in rows.values() for name in (edit.head, edit.tail)}
         relations = {Triple("", r, "").phrase: r for r in {e.relation for e in rows.values()}}
         unfit = offensive_among([*relations, *(name for name in names if name not in graph)], graph)
+        unfit |= {
+            name for name in (*relations, *names) if name not in graph and crisis.find_sign(name)
+        }
         unfit |= {relations[phrase] for phrase in unfit & relations.keys()}
         kept: dict[object, Edit] = {}
         left_out: dict[str, list[int]] = {}
@@ -176,7 +179,7 @@ class Editor:
             if head == tail:
                 left_out.setdefault("linking a concept to itself", []).append(number)
             elif not unfit.isdisjoint((head, edit.relation, tail)):
-                left_out.setdefault("with an offensive word", []).append(number)
+                left_out.setdefault("with an offensive word or one of self-harm", []).append(number)
             else:
                 kept[key] = edit
         edits = [edit for edit in kept.values() if self._is_new(edit, changes)]
@@ -190,7 +193,8 @@ class Editor:
 
     def _addition(self, head: str, relation: str, tail: str, weight: float | str | None) -> Edit:
         graph = self.graph
-        names = clean_name(head, graph, "head"), clean_name(tail, graph, "tail")
+        typed = clean_name(head, graph, "head"), clean_name(tail, graph, "tail")
+        names = [graph.spelled(name) for name in typed]
         edit = Edit(ADD, names[0], clean_relation(relation), names[1], clean_weight(weight))
         if fold(edit.head) == fold(edit.tail):
             raise ValueError("A triple must link two different concepts.")

@@ -13,8 +13,8 @@ from models.keyword.model import KeywordModel
 from models.training.ppo import Episode
 
 # Taken off each turn's score. Were every turn paid, the policy would learn to put off arriving.
-# It is above the mean score of 0.63, so a detour pays only if its turns are unusually good.
-PAR = 0.7
+# It is a little above the mean score. Higher gives shorter and more abrupt conversations.
+PAR = 0.65
 
 
 class Exploring(TopKG):

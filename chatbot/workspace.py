@@ -52,8 +52,10 @@ class Workspace(Editor):
         """The last one, unless a triple that it practised has been removed since."""
         if not (stored := self._store.adaptation(self.key)):
             return None
-        taught = {frozenset((t.head, t.tail)) for t in self.changes.added.values()}
         steps = Report.from_json(stored.report).steps
+        if not steps and stored.change != self._store.version(self.key):
+            return None  # It learned nothing, and its report was of other edits.
+        taught = {frozenset((t.head, t.tail)) for t in self.changes.added.values()}
         return stored if taught.issuperset(map(frozenset, steps)) else None
 
 

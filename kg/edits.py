@@ -8,7 +8,7 @@ from dataclasses import dataclass, field
 from functools import cache, lru_cache
 
 from kg.triple import RELATIONS, SYMMETRIC, TAUGHT, Triple
-from kg.words import CACHE, fold, known_spelling
+from kg.words import CACHE, fold, is_plural, known_spelling
 
 ADD, REMOVE, EXAMPLE = "add", "remove", "example"
 MAX_NAME = 120
@@ -91,7 +91,9 @@ def clean_name(text: object, known: Container[str], role: str = "concept") -> st
         name = name[1:-1]
     if not (name := " ".join(name.split())):
         raise ValueError(f"The {role} is empty.")
-    return known_spelling(fold(name), known) or name
+    concept = fold(name)
+    plurals = concept not in known and is_plural(concept.rpartition(" ")[2])  # "Hermes" is none.
+    return known_spelling(concept, known, plurals=plurals) or name
 
 
 def clean_relation(text: object) -> str:

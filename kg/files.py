@@ -15,8 +15,8 @@ import smart_open
 
 MEGABYTE = 2**20
 ENCODINGS = ["utf_8", "utf_16", "cp1252"]  # What editors and spreadsheets write for English.
-DELIMITERS = "\t,;"
-SAMPLE_LINES = 50
+DELIMITERS = "\t;,"  # The likelier first, where two divide a table equally well.
+SAMPLE = 20_000  # Characters.
 # Text that a spreadsheet would run as a formula, or turn into a number, a date or a truth value.
 MONTH = r"(jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*"
 NOT_TEXT = re.compile(
@@ -101,11 +101,13 @@ def _unguarded(cell: str) -> str:
 def _workbook(rows: Iterable[Sequence[object]]) -> bytes:
     from openpyxl import Workbook
     from openpyxl.cell import WriteOnlyCell
+    from openpyxl.cell.cell import ILLEGAL_CHARACTERS_RE
 
     book, file = Workbook(write_only=True), io.BytesIO()
     sheet = book.create_sheet()
     for row in rows:
-        cells = [WriteOnlyCell(sheet, value) for value in row]
+        values = (ILLEGAL_CHARACTERS_RE.sub("", x) if isinstance(x, str) else x for x in row)
+        cells = [WriteOnlyCell(sheet, value) for value in values]
         for cell in (cell for cell in cells if isinstance(cell.value, str)):
             cell.data_type, cell.number_format = "s", "@"
         sheet.append(cells)
@@ -115,19 +117,28 @@ def _workbook(rows: Iterable[Sequence[object]]) -> bytes:
 
 def _delimited(path: Path, limit: int) -> list[list[str]]:
     text = read_text(path, limit)
-    sample = text.lstrip().split("\n", SAMPLE_LINES)[:SAMPLE_LINES]
-    # The mark that divides the most rows. csv.Sniffer is thrown by a title row or ragged rows.
-    delimiter = max(
-        DELIMITERS, key=lambda mark: sum(len(row) > 1 for row in csv.reader(sample, delimiter=mark))
-    )
+    delimiter = max(DELIMITERS, key=lambda mark: _division(text[:SAMPLE], mark))
+    text = re.sub(rf'(?<=[^"]") +(?=[{delimiter}\n])', "", text)
     rows: list[list[str]] = []
-    try:
-        rows += csv.reader(io.StringIO(text), delimiter=delimiter, skipinitialspace=True)
+    try:  # Strictly, or a stray quotation mark would swallow the rows after it.
+        rows += csv.reader(
+            io.StringIO(text), delimiter=delimiter, skipinitialspace=True, strict=True
+        )
     except csv.Error as error:
-        raise ValueError(f"Row {len(rows) + 1} of {path.name} cannot be read: {error}.") from None
+        cause = (
+            "a cell is too long" if "limit" in str(error) else "a quotation mark is out of place"
+        )
+        raise ValueError(f"Row {len(rows) + 1} of {path.name} cannot be read: {cause}.") from None
     if rows and rows[0][:1] == ["sep="]:  # Excel's own note of the delimiter.
         rows[0] = []
     return rows
+
+
+def _division(sample: str, mark: str) -> float:
+    """How well a mark divides the rows. csv.Sniffer is thrown by a title row or ragged rows."""
+    rows = csv.reader(io.StringIO(sample), delimiter=mark, skipinitialspace=True)
+    cuts = [min(len(row) - 1, 2) for row in rows if row]
+    return sum(cuts) / max(1, len(cuts))
 
 
 def _sheet(path: Path, limit: int) -> list[list[str]]:
@@ -154,7 +165,7 @@ def _sheet(path: Path, limit: int) -> list[list[str]]:
 
 
 def _cell(value: object) -> str:
-    return "" if value is None else str(value)
+    return "" if value is None else str(value).removesuffix(" 00:00:00")
 
 
 def _check_size(path: Path, size: int, limit: int) -> None:

@@ -1,5 +1,6 @@
 """What the bot will not say, aim at or route through: glin-profanity's list and a supplement."""
 
+import re
 from collections.abc import Container, Iterable
 from functools import cache
 from itertools import pairwise
@@ -48,5 +49,6 @@ def offensive_among(texts: Iterable[str], innocent: Container[str]) -> set[str]:
 
 def is_offensive(text: str) -> bool:
     """Whole words and their inflections count, so "Scunthorpe" and "cocktail" pass."""
+    text = re.sub(r"\b\d+\b", "0", text)  # Else "Boeing 717" is read as letters in disguise.
     uninflected = " ".join((lemmas(word) or (word,))[0] for word in words(text))
     return any(_filter().is_profane(version) for version in {fold(text), uninflected})

@@ -57,18 +57,24 @@ def mentions(text: str, concept: str) -> bool:
     return any(f" {' '.join(words(form))} " in line for form in forms(fold(concept)))
 
 
-def known_spelling(concept: str, known: Container[str]) -> str | None:
+def known_spelling(concept: str, known: Container[str], *, plurals: bool = True) -> str | None:
     """The concept as it is known, if it is so without its article or plural, or with hyphens."""
     if concept in known:
         return concept
     start, space, last = (bare := without_article(concept)).rpartition(" ")
-    singulars = [start + space + lemma for lemma in lemmas(last)] if last.endswith("s") else []
+    singulars = [start + space + x for x in lemmas(last)] if plurals and last.endswith("s") else []
     spellings = (
         spelling
         for option in (concept, bare, *singulars)
         for spelling in (option, option.replace("-", " "), option.replace(" ", "-"))
     )
     return next((spelling for spelling in spellings if spelling in known), None)
+
+
+@lru_cache(CACHE)
+def is_plural(word: str) -> bool:
+    """Whether the dictionary has it as another form of a noun."""
+    return any(lemma != word for lemma in getAllLemmas(word, "NOUN").get("NOUN", ()))
 
 
 def without_article(concept: str) -> str:

@@ -7,11 +7,12 @@ const send = (fields) => {
 // Gradio patches a panel in place, so a form would keep what was typed. A new stamp says that the
 // server has taken it, and a refused one stays to be corrected.
 const stamp = () => element.querySelector("[data-stamp]")?.dataset.stamp;
-new MutationObserver(() => {
+new MutationObserver((records) => {
+  for (const { target } of records) target.reset?.();  // A form that is now about something else.
   if (!element.contains(segue.sent?.form ?? null) || segue.sent.stamp === stamp()) return;
   segue.sent.form.reset();
   segue.sent = null;
-}).observe(element, { subtree: true, attributeFilter: ["data-stamp"] });
+}).observe(element, { subtree: true, attributeFilter: ["data-stamp", "data-of"] });
 
 element.addEventListener("click", (event) => {
   const button = event.target.closest("button[data-action]");

@@ -69,7 +69,9 @@ def create(
     store.check_free(name)
     if not (files or systems):
         raise ValueError("Give transcript files, or systems to simulate with --system.")
-    transcripts = [transcript for file in files for transcript in read_dialogues(file)[:limit]]
+    transcripts = [t for file in dict.fromkeys(files) for t in read_dialogues(file, files)[:limit]]
+    if both := {str(transcript.system) for transcript in transcripts} & {*systems}:
+        raise ValueError(f"The files already hold the system {min(both)}: rename it there.")
     if systems:
         from tqdm import tqdm
 
@@ -109,6 +111,8 @@ def report(name: str | None, file: Path | None, as_json: bool, chart: Path | Non
     else:
         name = _named(store := _studies(), name)
         found = statistics.report(store.ratings(name), store.own_scores(name))
+        if (progress := store.progress(name)).is_open:
+            click.echo(f"[open, with {progress.done} of {progress.total} ratings]", err=True)
     if chart and (picture := display.chart(found)):
         save(picture, chart)
     if as_json:

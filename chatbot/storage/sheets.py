@@ -37,6 +37,11 @@ NEXT_ITEM = """
         ))
     order by rated + coalesce(count, 0), random() limit 1
 """
+# Sheets that the rater left undone, and whose items have since got their ratings from others.
+OVERTAKEN = """
+    where rater = :rater and study = :study and state in ('open', 'skipped')
+        and (select rated from items where id = item) >= :wanted
+"""
 
 
 @dataclass(frozen=True)
@@ -88,6 +93,11 @@ class SheetStore:
                 "update raters set practised = max(practised, ?) where id = ?", [done, rater.id]
             )
 
+    def last_study(self, rater: Rater) -> str:
+        query = "select study from sheets where rater = ? order by shown desc limit 1"
+        with self._file.transaction() as db:
+            return "".join(study for (study,) in db.execute(query, [rater.id]))
+
     def tally(self, rater: Rater, study: str) -> dict[str, int]:
         """How many of the rater's sheets are in each state."""
         query = "select state, count(*) from sheets where rater = ? and study = ? group by state"
@@ -121,6 +131,7 @@ class SheetStore:
         values = {"rater": rater.id, "study": study.name, "wanted": study.wanted, "owner": owner}
         with self._file.transaction(write=True) as db:
             now = self._clock()
+            db.execute(f"update sheets set state = 'lapsed' {OVERTAKEN}", values)
             if row := db.execute(f"select number {own} and state = 'open'", values).fetchone():
                 return row[0]
             if not (item := db.execute(NEXT_ITEM, values | {"since": now - HELD_FOR}).fetchone()):
@@ -147,8 +158,11 @@ class SheetStore:
         answer = Answer(state, g_coh, effectiveness, _turned(better, swapped), comment)
         return Sheet(number, dialogues[::-1] if swapped else dialogues, answer)
 
-    def answer(self, rater: Rater, study: str, number: int, answer: Answer) -> None:
-        """On disk when this returns. A second answer corrects the first, unless it is a skip."""
+    def answer(self, rater: Rater, study: str, number: int, answer: Answer) -> str:
+        """On disk when this returns. A second answer corrects the first, unless it is a skip.
+
+        Returns the state that the sheet was in.
+        """
         where, key = "where rater = ? and study = ? and number = ?", [rater.id, study, number]
         with self._file.transaction(write=True) as db:
             if not (
@@ -159,7 +173,7 @@ class SheetStore:
                 raise ValueError("That dialogue is no longer in the study. Reload the page.")
             item, swapped, state = row
             if answer.state == SKIPPED and state != OPEN:
-                return
+                return state
             elapsed = None if answer.state == SKIPPED else self._clock()
             db.execute(
                 "update sheets set state = ?, g_coh = ?, effectiveness = ?, better = ?, "
@@ -174,6 +188,7 @@ class SheetStore:
                 f"update items set rated = {count}, flagged = {count} where id = ?",
                 [RATED, FLAGGED, item],
             )
+        return state
 
 
 def _turned(side: str | None, swapped: bool) -> str | None:

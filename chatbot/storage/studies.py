@@ -13,6 +13,8 @@ from chatbot.studies.design import POOL, Item, Study
 from chatbot.studies.ratings import Rating
 from models.transcript import Transcript, transcript_of
 
+GIVEN = "given in (select id from own_scores where conversation = ?)"
+
 
 @dataclass(frozen=True)
 class Progress:
@@ -127,6 +129,14 @@ class StudyStore:
             elif not db.table("items").count_where("given = ?", [id]):
                 _add_study(db, POOL)
                 _add_items(db, POOL, [item], id)
+
+    def is_given(self, conversation: str) -> bool:
+        with self._file.transaction() as db:
+            return bool(db.table("items").count_where(GIVEN, [conversation]))
+
+    def withdraw(self, conversation: str) -> None:
+        with self._file.transaction(write=True) as db:
+            db.execute(f"delete from items where {GIVEN}", [conversation])
 
     def own_score(self, conversation: str, since: int) -> OwnScore | None:
         query = """

@@ -42,15 +42,17 @@ class Item:
 STARTER, POOL = Study("starter"), Study("pool")
 
 
-def read_dialogues(path: Path) -> list[Transcript]:
-    """One that names no system is given the file's name."""
+def read_dialogues(path: Path, others: Iterable[Path] = ()) -> list[Transcript]:
+    """One that names no system is given the file's name, with its folder if `others` share that."""
     transcripts = read_transcripts(path)
     if not transcripts:
         raise ValueError(f"{path.name} holds no transcripts.")
     for number, transcript in enumerate(transcripts, 1):
         if not transcript.turns:
             raise ValueError(f"Transcript {number} of {path.name} has no turns.")
-    return [replace(t, system=(t.system or "").strip() or path.stem) for t in transcripts]
+    is_shared = any(other != path and other.stem == path.stem for other in others)
+    name = f"{path.resolve().parent.name}/{path.name}" if is_shared else path.stem
+    return [replace(t, system=(t.system or "").strip() or name) for t in transcripts]
 
 
 def items_of(transcripts: Sequence[Transcript], *, paired: bool) -> list[Item]:
@@ -83,14 +85,18 @@ def difficulty(target: str) -> str:
 
 def blinded(transcript: Transcript) -> Transcript:
     """With no system, keyword or source, and no habit of spelling that could tell the system."""
-    lines = tuple(Line(line.speaker, alike(line.text)) for line in transcript.turns)
-    return Transcript(fold(transcript.target), lines)
+    speakers = [line.speaker for line in transcript.turns]
+    opening = [*speakers, "bot"].index("bot")
+    speakers[:opening] = ["context"] * opening
+    texts = (alike(line.text) for line in transcript.turns)
+    return Transcript(fold(transcript.target), tuple(map(Line, speakers, texts)))
 
 
 def alike(text: str) -> str:
     """In lower case, and spaced as print is, whether or not it was tokenised."""
     text = fold(text).translate(str.maketrans("\u201c\u201d\u2018", '""\''))
-    text = re.sub(r"(?<=\w) ?' ?(?=(s|t|m|d|re|ve|ll)\b)", "'", text).replace(" n't", "n't")
+    text = re.sub(r"(?<=\w) ?' ?(?=(s|t|m|d|re|ve|ll|clock)\b)", "'", text).replace(" n't", "n't")
     text = re.sub(r" (?=[.,!?;:)%])|(?<=[($]) ", "", re.sub(r" ?- ?", "-", text))
     text = re.sub(r'" ?([^"]*?) ?"', r'"\1"', text)
+    text = re.sub(r"(?<=\d[.,:]) (?=\d)|(?<=\b[gw][oa]n) (?=na\b)", "", text)
     return re.sub(r"(?<=[.,!?;:])(?=[^\W\d])", " ", text)

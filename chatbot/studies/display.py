@@ -11,6 +11,7 @@ from chatbot.studies.ratings import MEASURES
 from chatbot.studies.statistics import Mean, Report, Scores
 
 TOO_FEW = "too little data"
+AGREEMENT = ("Fleiss' kappa", "Krippendorff's alpha")
 COLOURS = {"easy": "#8f8af7", "hard": "#e9a23b"}
 CHARTED = 60  # Bars.
 
@@ -33,22 +34,18 @@ def tables(report: Report) -> Iterator[Table]:
     if report.win_rates:
         headers = ["System", "Against", "Targets", "Wins", "Ties", "Losses", "Win rate, %"]
         rows = [
-            [w.system, w.rival, w.difficulty, w.wins, w.ties, w.losses, _mean(w.rate, 100, 0)]
+            [
+                *(w.system, w.rival, w.difficulty, w.wins, w.ties, w.losses),
+                *(_mean(w.rate, 100, 0), _number(w.kappa), _number(w.alpha)),
+            ]
             for w in report.win_rates
         ]
-        yield Table("Side by side, a tie being half a win", headers, rows)
-    measures = (MEASURES if report.systems else {}) | (
-        {"outcome": "Side by side"} if report.win_rates else {}
-    )
-    if measures:
+        yield Table("Side by side, a tie being half a win", [*headers, *AGREEMENT], rows)
+    if report.systems:
         rows = [
-            [
-                title,
-                *("none" if x is None else f"{x:.3f}" for x in (report.kappa[n], report.alpha[n])),
-            ]
-            for n, title in measures.items()
+            [t, _number(report.kappa[n]), _number(report.alpha[n])] for n, t in MEASURES.items()
         ]
-        yield Table("Agreement", ["Measure", "Fleiss' kappa", "Krippendorff's alpha"], rows)
+        yield Table("Agreement", ["Measure", *AGREEMENT], rows)
     if report.own_scores:
         yield _scores("Visitors' scores of their own chats, not counted above", report.own_scores)
 
@@ -89,6 +86,10 @@ def _scores(title: str, systems: Sequence[Scores]) -> Table:
         for s in systems
     ]
     return Table(title, ["System", "Targets", "Dialogues", "Ratings", *MEASURES.values()], rows)
+
+
+def _number(value: float | None) -> str:
+    return TOO_FEW if value is None else f"{value:.3f}"
 
 
 def _mean(mean: Mean | None, scale: int = 1, digits: int = 2) -> str:

@@ -9,13 +9,13 @@ from models.transcript import Transcript
 
 
 def finished(chat: Chat) -> Transcript | None:
-    """The steering toward the present target, once it has arrived or used up its turns."""
-    conversation, leg = chat.conversation, chat.leg()
+    """The first turns toward the present target, once it is reached or they are used up."""
+    conversation, leg = chat.conversation, chat.leg(None)
     if conversation.hidden or not leg or any(turn.phase == Phase.SUPPORT for turn in leg):
         return None
     if not leg[-1].reached and len(leg) < MAX_TURNS:
         return None
-    return Transcript(conversation.target, tuple(lines_of(leg)), conversation.system)
+    return Transcript(conversation.target, tuple(lines_of(leg[:MAX_TURNS])), conversation.system)
 
 
 def score_own(studies: StudyStore, chat: Chat, score: OwnScore) -> None:

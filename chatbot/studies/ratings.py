@@ -41,6 +41,7 @@ TITLES = {name.replace("_", ""): name for name in COLUMNS} | {
     "dialog": "dialogue",
     "dialogueid": "dialogue",
     "coherence": "g_coh",
+    "globalcoherence": "g_coh",
     "effect": "effectiveness",
 }
 
@@ -86,7 +87,8 @@ def read_ratings(path: Path) -> list[Rating]:
 def _body(rows: Sequence[Row], file: str) -> tuple[Sequence[str], Sequence[Row]]:
     """With no header, the columns must be the export's first five."""
     for at, (number, cells) in enumerate(rows[:TITLE_ROWS]):
-        columns = [TITLES.get(re.sub(r"[\W_]", "", cell.lower()), "") for cell in cells]
+        titles = (re.sub(r"\(.*\)|[\W\d_]|score", "", cell.lower()) for cell in cells)
+        columns = [TITLES.get(title, "") for title in titles]
         if len({*columns} & {*COLUMNS[:5]}) > 1:
             missing = [name for name in COLUMNS[:3] if name not in columns]
             if missing or {*columns}.isdisjoint([*MEASURES, "outcome"]):

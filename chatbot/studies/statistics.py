@@ -8,9 +8,10 @@ from typing import Any
 import numpy as np
 from nltk.metrics import AnnotationTask, binary_distance, interval_distance
 from statsmodels.stats.inter_rater import aggregate_raters, fleiss_kappa
+from statsmodels.stats.proportion import proportion_confint
 from statsmodels.stats.weightstats import DescrStatsW
 
-from chatbot.studies.ratings import MEASURES, OUTCOMES, Rating
+from chatbot.studies.ratings import MEASURES, OUTCOMES, SCORES, Rating
 
 MIN_FOR_INTERVAL = 5  # Dialogues.
 ALL = "all"
@@ -18,7 +19,7 @@ ALL = "all"
 
 @dataclass(frozen=True)
 class Mean:
-    """Over dialogues, each counting once. The interval is Student's, at 95%."""
+    """Over dialogues, each counting once. The 95% interval is Student's, or Wilson's for wins."""
 
     mean: float
     low: float | None
@@ -43,8 +44,10 @@ class Wins:
     wins: int
     ties: int
     losses: int
-    rate: Mean | None
+    rate: Mean
     """A tie is half a win."""
+    kappa: float | None
+    alpha: float | None
 
 
 @dataclass(frozen=True)
@@ -68,19 +71,17 @@ def report(ratings: Sequence[Rating], own: Sequence[Rating] = ()) -> Report:
     pairs = [_in_order(rating) for rating in counted if rating.outcome]
     scored = [r for r in counted if r.g_coh is not None or r.effectiveness is not None]
     kappa, alpha, notes = {}, {}, []
-    measures = [(name, title, scored, interval_distance) for name, title in MEASURES.items()]
-    for name, title, found, distance in [
-        *measures,
-        ("outcome", "Side by side", pairs, binary_distance),
-    ]:
-        kappa[name], alpha[name], note = _agreement(_by_dialogue(found, name), distance)
-        notes += [f"{title}: {note}"] if note and found else []
+    for name, title in MEASURES.items():
+        kappa[name], alpha[name], note = _agreement(_by_dialogue(scored, name), interval_distance)
+        notes += [f"{title}: {note}"] if note and scored else []
     if not (scored or pairs):
         notes.append("There are no ratings yet.")
     systems, wins = _scores(scored), list(_wins(pairs))
     means = [m for s in systems for m in (s.g_coh, s.effectiveness)] + [w.rate for w in wins]
     if any(mean and mean.low is None for mean in means):
-        notes.append(f"A mean of fewer than {MIN_FOR_INTERVAL} dialogues has no interval.")
+        notes.append(
+            f"A mean of under {MIN_FOR_INTERVAL} dialogues, or of equal scores, has no interval."
+        )
     times = [r.seconds for r in (*scored, *pairs) if r.seconds is not None]
     return Report(
         ratings=len({(r.system, r.rival, r.dialogue, r.rater) for r in (*scored, *pairs)}),
@@ -100,19 +101,27 @@ def _scores(ratings: Sequence[Rating]) -> list[Scores]:
     return [
         Scores(
             *(system, level, len({rating.dialogue for rating in found}), len(found)),
-            _mean(_by_dialogue(found, "g_coh"), 2),
-            _mean(_by_dialogue(found, "effectiveness"), 2),
+            _mean(_by_dialogue(found, "g_coh")),
+            _mean(_by_dialogue(found, "effectiveness")),
         )
         for (system, _), level, found in _groups(ratings)
     ]
 
 
 def _wins(ratings: Sequence[Rating]) -> Iterator[Wins]:
+    """Agreement is for one pair of systems at a time, as "win" means something else in each."""
     for (system, rival), level, found in _groups(ratings):
-        count = Counter(rating.outcome for rating in found)
-        shares = [[OUTCOMES[x] for x in outcomes] for outcomes in _by_dialogue(found, "outcome")]
+        count, pairs = Counter(rating.outcome for rating in found), _by_dialogue(found, "outcome")
+        won = sum(np.mean([OUTCOMES[outcome] for outcome in outcomes]) for outcomes in pairs)
+        low, high = None, None
+        if len(pairs) >= MIN_FOR_INTERVAL:
+            low, high = map(float, proportion_confint(won, len(pairs), method="wilson"))
+        rate, (kappa, alpha, _) = (
+            Mean(won / len(pairs), low, high),
+            _agreement(pairs, binary_distance),
+        )
         yield Wins(
-            system, rival, level, count["win"], count["tie"], count["loss"], _mean(shares, 1)
+            system, rival, level, count["win"], count["tie"], count["loss"], rate, kappa, alpha
         )
 
 
@@ -145,11 +154,11 @@ def _by_dialogue(ratings: Iterable[Rating], measure: str) -> list[list[Any]]:
     return list(found.values())
 
 
-def _mean(dialogues: Sequence[Sequence[float]], top: float) -> Mean | None:
+def _mean(dialogues: Sequence[Sequence[float]]) -> Mean | None:
     means = np.array([sum(values) / len(values) for values in dialogues])
-    if len(means) < MIN_FOR_INTERVAL:
+    if len(means) < MIN_FOR_INTERVAL or np.ptp(means) < 1e-9:
         return Mean(float(means.mean()), None, None) if len(means) else None
-    low, high = np.clip(DescrStatsW(means).tconfint_mean(), 0, top)
+    low, high = np.clip(DescrStatsW(means).tconfint_mean(), 0, max(SCORES))
     return Mean(float(means.mean()), float(low), float(high))
 
 
@@ -158,6 +167,8 @@ def _agreement(
 ) -> tuple[float | None, float | None, str]:
     """Fleiss' kappa, Krippendorff's alpha, and why either is missing."""
     shared = [values for values in dialogues if len(values) > 1]
+    if not dialogues:
+        return None, None, "no row has a score for it."
     if len(shared) < 2:
         return None, None, "agreement needs two dialogues that two raters have rated."
     if len({value for values in shared for value in values}) == 1:
@@ -165,6 +176,9 @@ def _agreement(
     # Alpha does not ask who gave which value, so each dialogue's raters are simply numbered.
     coded = [(n, item, x) for item, values in enumerate(shared) for n, x in enumerate(values)]
     alpha = float(AnnotationTask(coded, distance).alpha())
-    if len({len(values) for values in dialogues}) > 1:
-        return None, alpha, "dialogues differ in their number of raters, so use alpha, not kappa."
-    return float(fleiss_kappa(aggregate_raters(shared)[0])), alpha, ""
+    size = max(Counter(map(len, shared)).items(), key=lambda item: item[::-1])[0]
+    alike = [values for values in shared if len(values) == size]
+    if len(alike) < 2 or len({value for values in alike for value in values}) == 1:
+        return None, alpha, "dialogues differ in their number of raters, so use alpha."
+    note = f"kappa is of the {len(alike)} dialogues that have {size} raters, and alpha of all."
+    return float(fleiss_kappa(aggregate_raters(alike)[0])), alpha, note * (alike != dialogues)

@@ -131,7 +131,12 @@ class ChatTab:
         return self._listen(triggers, listener, boxes, **options)
 
     def _on_button_in(self, source: gr.HTML, **options: Any) -> None:
-        actions = {"say": Visit.say, "retarget": Visit.retarget, "open": Visit.open}
+        actions = {
+            "say": Visit.say,
+            "retarget": Visit.retarget,
+            "open": Visit.open,
+            "withdraw": Visit.withdraw,
+        }
 
         def act(visit: Visit, sent: dict[str, str]) -> None:
             if sent.get("action") == "score":

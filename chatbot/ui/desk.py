@@ -11,14 +11,14 @@ from chatbot.editor import MAX_BROWSER_BYTES
 from chatbot.ui.panels import SCRIPT_URL, render, wording
 from chatbot.workspace import Workspace
 from kg import view
-from kg.triple import RELATIONS, TAUGHT
+from kg.triple import RELATIONS, TAUGHT, Triple
 from kg.words import fold
 
 DRAWN = 10
 LISTED = 30  # Triples of each relation.
 HISTORY = 30
 PARTS = ("head", "relation", "tail")
-FORM = (*PARTS, "weight", *(f"old_{part}" for part in PARTS))
+FORM = (*PARTS, "weight", "sure", *(f"old_{part}" for part in PARTS))
 
 
 class Desk:
@@ -37,7 +37,7 @@ class Desk:
             case "open":
                 self.concept = space.concept(get("value"))
             case "save":
-                self._save({name: get(name) for name in FORM}, is_sure=bool(get("sure")))
+                self._save({name: get(name) for name in FORM})
             case "edit":
                 self._draft = {name: get(name.removeprefix("old_")) for name in FORM}
             case "remove":
@@ -60,8 +60,10 @@ class Desk:
         space, graph = self._workspace, self._workspace.graph
         concept = space.concept(self.concept) if self.concept else ""
         triples = sorted(graph.triples(concept), key=lambda t: (t.origin != TAUGHT, -t.weight))
-        links = {t.tail if t.head == concept else t.head: t for t in reversed(triples)}
-        drawn = sorted(links.values(), key=triples.index)[:DRAWN]
+        links: dict[str, Triple] = {}
+        for triple in triples:
+            links.setdefault(triple.tail if triple.head == concept else triple.head, triple)
+        drawn = list(links.values())[:DRAWN]
         by_relation = groupby(sorted(triples, key=lambda t: t.relation), lambda t: t.relation)
         groups = [(relation, list(found)) for relation, found in by_relation]
         groups.sort(key=lambda group: group[1][0].origin != TAUGHT)
@@ -86,13 +88,18 @@ class Desk:
 
     def report_panel(self) -> str:
         space = self._workspace
-        return render("adaptation.html", **wording(space.graph), report=space.report)
+        return render(
+            "adaptation.html",
+            **wording(space.graph),
+            report=space.report,
+            examples=space.changes.examples,
+        )
 
-    def _save(self, form: dict[str, str], *, is_sure: bool) -> None:
+    def _save(self, form: dict[str, str]) -> None:
         """A name that is one typo from a known concept is asked about first."""
         space = self._workspace
-        for part in () if is_sure else ("head", "tail"):
-            is_kept = fold(form[part]) == fold(form[f"old_{part}"])
+        for part in ("head", "tail"):
+            is_kept = part in form["sure"] or fold(form[part]) == fold(form[f"old_{part}"])
             if form[part].strip() and not is_kept and (near := space.suggestions(form[part])):
                 self._draft, self._doubt = form, {"part": part, "near": near}
                 return

@@ -27,6 +27,8 @@ def chat_panel(chat: Chat | None) -> str:
         openers=OPENERS,
         is_over=bool(finished(chat)),
         own=chat.own_score,
+        is_given=chat.is_given,
+        conversation=conversation,
         target=conversation.target,
         hidden=conversation.hidden,
         offer=turns[-1].offer if is_current and not conversation.hidden else None,

@@ -42,6 +42,7 @@ def _routes(chat: Chat, planner: Planner, turns: Sequence[Turn]) -> dict[str, An
             old = said.route
         elif is_edited and chat.target in chat.beneath:
             old = chat.replan(said, edited=False).route
+            old = old if all(concept in chat.beneath for concept in old) else []
     replanned = now.route != said.route
     if not now.keyword:  # Cut off: all that is left to show is the way that was.
         now, old, replanned = replace(said, routes=[said.route], choices={}), [], False

@@ -45,9 +45,9 @@ class Sitting:
         if action == "enrol":
             self._code = self._sheets.enrol(one_line(value, "name", MAX_NAME))
         elif action == "resume":
-            if not self._sheets.rater(value[:100]):
+            if not (rater := self._sheets.rater(value[:100])):
                 raise ValueError("No rater has that code. Check it, or start with your name.")
-            self._code = value.strip().upper()
+            self._code, self._study = value.strip().upper(), self._sheets.last_study(rater)
         elif action == "leave":
             self._earlier, self._code = [*self._earlier, "".join(self._code.split())], ""
         elif action == "study":
@@ -66,8 +66,10 @@ class Sitting:
             elif study.closed:
                 raise ValueError("This study has been closed, and takes no more ratings.")
             else:
-                self._sheets.answer(rater, study.name, number, self._answer(action, study.paired))
-                self._wanted = self._sheets.find(rater, study.name, after=number)
+                answer = self._answer(action, study.paired)
+                was = self._sheets.answer(rater, study.name, number, answer)
+                state = SKIPPED if was == SKIPPED else None
+                self._wanted = self._sheets.find(rater, study.name, after=number, state=state)
 
     def panel(self, owner: str) -> str:
         """`owner` is the browser's, whose own chats it is not given."""

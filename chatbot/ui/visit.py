@@ -79,6 +79,9 @@ class Visit:
     def score(self, sent: Mapping[str, str]) -> None:
         score_own(self._bot.studies, self._current(), OwnScore(*scores(sent), "give" in sent))
 
+    def withdraw(self, _: str) -> None:
+        self._bot.studies.withdraw(self._current().id)
+
     def leave(self) -> None:
         self.chat = None
         self.arrive()

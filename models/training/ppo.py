@@ -4,6 +4,7 @@ The actor is the keyword model's head. A few thousand turns of self-play can set
 but would only add noise to the trunk's, so the trunk stays as supervised training left it.
 """
 
+import copy
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -13,10 +14,10 @@ import torch
 from accelerate import Accelerator
 from accelerate.utils import set_seed
 from torch import Tensor, nn
-from torch.distributions import Categorical
+from torch.distributions import Categorical, kl_divergence
 from tqdm import tqdm
 
-from models.keyword.model import EVIDENCE, SUMMARY, Encoded, KeywordModel
+from models.keyword.model import EVIDENCE, SUMMARY, Encoded, Head, KeywordModel
 from models.keyword.situation import Decision
 from models.training.checkpoints import (
     checkpoint_folder,
@@ -29,7 +30,7 @@ from models.training.checkpoints import (
 
 @dataclass(frozen=True)
 class Settings:
-    rollouts: int = 16
+    rollouts: int = 12
     episodes: int = 48
     """In a rollout, each of about five choices."""
     passes: int = 4
@@ -39,6 +40,9 @@ class Settings:
     discount: float = 0.99
     gae_lambda: float = 0.95
     clip: float = 0.2
+    anchor: float = 0.5
+    """The cost of each nat of divergence from the supervised policy. The reward is too noisy to
+    hold what the labels taught, so with none the policy unlearns it."""
     seed: int = 0
 
 
@@ -103,6 +107,7 @@ def train_ppo(
         ]
     )
     model, critic, optimizer = accelerator.prepare(model.eval(), critic, optimizer)
+    supervised = copy.deepcopy(model.head)
     log = resume(accelerator, folder)
     progress = tqdm(range(len(log), settings.rollouts), "PPO", settings.rollouts, initial=len(log))
     for rollout in progress:
@@ -116,7 +121,7 @@ def train_ppo(
                 "reached": float(np.mean([episode.reached for episode in episodes])),
                 "turns": float(np.mean([len(episode.scores) for episode in episodes])),
             }
-            | _update(accelerator, model, critic, optimizer, episodes, settings, rng)
+            | _update(accelerator, model, supervised, critic, optimizer, episodes, settings, rng)
         )
         progress.set_postfix(log[-1])
         save_checkpoint(accelerator, folder, log)
@@ -126,6 +131,7 @@ def train_ppo(
 def _update(
     accelerator: Accelerator,
     model: KeywordModel,
+    supervised: Head,
     critic: Critic,
     optimizer: torch.optim.Optimizer,
     episodes: Sequence[Episode],
@@ -139,6 +145,7 @@ def _update(
             [decision.taken for decision in decisions], device=accelerator.device
         )
         old, values = Categorical(logits=model.head(states)).log_prob(actions), critic(states)
+        anchor = Categorical(logits=supervised(states))
     parts = zip(episodes, values.split([len(e.rewards) for e in episodes]), strict=True)
     estimates = (
         advantages(e.rewards, v.tolist(), settings.discount, settings.gae_lambda) for e, v in parts
@@ -150,8 +157,10 @@ def _update(
     batches = max(1, round(len(decisions) / settings.batch_size))
     for _ in range(settings.passes):
         for rows in np.array_split(rng.permutation(len(decisions)), batches):
-            ratio = (Categorical(logits=model.head(states)).log_prob(actions) - old).exp()
+            policy = Categorical(logits=model.head(states))
+            ratio = (policy.log_prob(actions) - old).exp()
             gain = clipped_objective(ratio[rows], advantage[rows], settings.clip)
+            gain = gain - settings.anchor * kl_divergence(policy, anchor)[rows].mean()
             accelerator.backward((critic(states) - returns)[rows].square().mean() - gain)
             optimizer.step()
             optimizer.zero_grad()

@@ -58,7 +58,10 @@ def test_a_new_concept_is_practised_and_an_example_line_joins_the_support(space)
     with pytest.raises(ValueError, match="must name a concept"):
         space.add_example("nothing to do with it")
     space.add_example("I spilled my zorblat on the piano")
-    assert space.adapt().losses[0] != plain.losses[0]
+    space.add_example("I need a coffee")
+    report = space.adapt()
+    assert report.examples == ["I spilled my zorblat on the piano"]
+    assert report.losses[0] != plain.losses[0]
 
 
 def test_removals_need_no_learning_and_no_edits_are_refused(space):

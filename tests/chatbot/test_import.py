@@ -20,6 +20,10 @@ def load(space, folder, data, name="triples.csv"):
     [
         "\ufeffHEAD;Relation;Tail;WEIGHT\r\nnull;is a;Coffee;\r\n;;;\r\n"
         "Zorblat;sold with;CAKE;2,5\r\n",
+        "null;IsA;coffee;1,0\nZorblat;SoldWith;cake;2,5\nthe zorblat;SoldWith;cake;2,5",
+        'Concept 1,Relation type,Concept 2,Weight (optional)\n"null" ,IsA,coffee\n'
+        "Zorblat,SoldWith,cake,2.5",
+        "Tails,Relations,Heads,Weights\ncoffee,IsA,null\ncake,SoldWith,Zorblat,2.5",
         "Our wares\n\nnull\tISA\tcoffee\nZorblat\tsold_with\tcakes\t2.5",
         "Wares,2026\nnote,weight,tail,relation,head\nx,,coffee,IsA,null\n,2.5,cake,SoldWith,Zorblat",
         "Product,Relation,Thing,Weight\nnull,IsA,coffee\nZorblat,SoldWith,cake,2.5\nnull,IsA,coffee",
@@ -34,6 +38,7 @@ def test_a_file_as_people_save_it_gives_what_a_clean_one_does(space, tmp_path, t
     ("row", "cause"),
     [
         ("tea,IsA", "tail is empty"),
+        ("tea,IsA,#N/A", "spreadsheet's error"),
         ("tea", "relation is empty"),
         ("tea,IsA,drink,heavy", "weight must be a number"),
         ("tea,IsA,drink,2,5", "has 5 cells"),
@@ -45,14 +50,37 @@ def test_a_bad_row_is_named_and_nothing_is_imported(space, tmp_path, row, cause)
     assert not space.history()
 
 
+@pytest.mark.parametrize(
+    ("text", "cause"),
+    [
+        ('tea,IsA,"drink\nblip,IsA,tea\n', "Row 1 .*quotation mark"),
+        ("blip;IsA;tea\nblop,IsA,tea\nblup,IsA,tea", "Row 1 .*is empty"),
+        ("blip IsA tea\nblop,IsA,tea", "Row 1 .*is empty"),
+        ("Item,Category,Relation\nblip,tea,IsA", "Row 1 .*unclear header"),
+        ("tail,relation,name\ntea,IsA,blip", "Row 1 .*unclear header"),
+        ("a,IsA," + "b" * 200_000, "Row 1 .*too long"),
+    ],
+    ids=range(6),
+)
+def test_an_ambiguous_file_is_refused(space, tmp_path, text, cause):
+    with pytest.raises(ValueError, match=cause):
+        load(space, tmp_path, text)
+
+
+def test_names_that_only_look_like_plurals_or_disguised_words_are_kept(space, tmp_path):
+    load(space, tmp_path, "Pilates ball,IsA,toys\nZorbo 717,IsA,coffee\nLeggos,IsA,toy")
+    assert [head for head, *_ in space.changes.triples()] == ["Pilates ball", "Zorbo 717", "Leggos"]
+
+
 def test_rows_of_no_use_are_left_out_and_named(space, tmp_path):
     result = load(
         space,
         tmp_path,
-        f"{CLEAN}dogs,FormOf,dog\nslut,IsA,word\nred light,IsA,two girls one cup\nx,IsA,a dirty SLUT\n",
+        f"{CLEAN}dogs,FormOf,dog\nslut,IsA,word\n"
+        "red light,IsA,two girls one cup\nx,IsA,a dirty SLUT\nwant to die,IsA,x\n",
     )
     assert "itself: row 4." in str(result)
-    assert "offensive word: row 5, 6, 7." in str(result)
+    assert "self-harm: row 5, 6, 7, 8." in str(result)
     assert space.export().decode() == CLEAN
 
 

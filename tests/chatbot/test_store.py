@@ -1,3 +1,4 @@
+import gzip
 import sqlite3
 import subprocess
 import sys
@@ -7,8 +8,12 @@ from pathlib import Path
 
 import pytest
 
+from chatbot import Bot
 from chatbot.storage.conversations import Store
+from chatbot.storage.edits import BROWSER
 from chatbot.storage.file import DatabaseFile
+from chatbot.storage.sheets import SheetStore
+from chatbot.storage.studies import OwnScore
 from chatbot.turn import Conversation, Phase, Turn
 from kg.hub import SetupError
 from kg.triple import Triple
@@ -70,6 +75,37 @@ def test_a_database_of_each_format_opens_whole(path, number, turns):
     store = Store(DatabaseFile(path))
     assert store.conversations("ann") == [CHAT]
     assert store.turns("c1") == turns
+
+
+def test_workspaces_and_studies_of_format_4_open_whole(home):
+    home.mkdir()
+    with closing(sqlite3.connect(home / "segue.db")) as db:
+        db.executescript(
+            gzip.decompress(Path(__file__).with_name("format_4.sql.gz").read_bytes()).decode()
+        )
+    bot = Bot.load()
+    space = bot.workspace("demo")
+    assert bot.store.turns("c1") == [TURN, PLAYED]
+    assert space.triples("zorblat") == [("ZorBlat", "IsA", "coffee")]
+    assert ("dog", "IsA", "pet") not in space.triples("dog")
+    assert space.changes.examples == space.report.examples == ["my zorblat"]
+    assert (space.model.head.memory.mean(), space.model.head.keys.mean()) == (1, 0.5)
+    (rating,) = bot.studies.ratings("s")
+    assert (rating.system, rating.g_coh, rating.effectiveness, rating.comment) == (
+        "blurt",
+        2,
+        1,
+        "fine",
+    )
+    assert SheetStore(bot.database).rater("A" * 16).name == rating.rater == "Ann"
+    assert bot.studies.own_score("c1", 0) == OwnScore(1, 2, given=True)
+
+
+def test_a_browsers_old_chat_joins_its_workspace(path):
+    owner, script = "f" * 64, (Path(__file__).parent / "format_1.sql").read_text()
+    with closing(sqlite3.connect(path)) as db:
+        db.executescript(script.replace("'ann'", f"'{owner}'"))
+    assert Store(DatabaseFile(path)).conversation("c1", owner).workspace == BROWSER + owner
 
 
 def test_a_turn_is_not_overwritten_by_another_process(store):

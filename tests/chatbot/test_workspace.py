@@ -1,3 +1,4 @@
+import html
 from itertools import pairwise
 
 import pytest
@@ -39,6 +40,8 @@ def test_letter_case_makes_no_second_concept_or_triple(space):
     space.add("flat zorblat", "made of", "milk", 2)
     assert {head for head, _, _ in space.triples("flat zorblat")} == {"Flat zorblat"}
     assert len(space.history()) == 2
+    space.change(("flat zorblat", "IsA", "coffee"), "flat zorblat", "IsA", "tea")
+    assert space.graph.spelled("flat zorblat") == "Flat zorblat"
 
 
 def test_an_edit_holds_from_the_very_next_turn_of_an_open_chat(bot, space):
@@ -73,6 +76,16 @@ def test_a_target_that_is_cut_off_is_said_to_be_and_gets_no_invented_link(bot, s
     turn = chat.say("I drink coffee on the mountain")
     assert (turn.route, turn.links, mentions(turn.reply, target)) == ([], [], False)
     assert "cannot steer there" in plan_panel(chat)
+
+
+def test_the_plan_marks_no_link_as_removed_that_never_was(bot, space):
+    for ends in pairwise(["piano", "zorblat", "quibbet", "volcano"]):
+        space.add(ends[0], "RelatedTo", ends[1])
+    chat = bot.start("volcano", seed=0, workspace=space)
+    assert chat.say("I found a zorblat").source == "zorblat"
+    assert '"mark": "removed"' not in html.unescape(plan_panel(chat))
+    space.unlink(*chat.turns()[0].route[-2:])
+    assert '"mark": "removed"' in html.unescape(plan_panel(chat))
 
 
 def test_a_change_is_one_step_of_history(space):

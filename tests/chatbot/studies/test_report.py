@@ -43,6 +43,27 @@ def test_where_raters_differ_in_number_alpha_follows_its_formula():
     assert found.kappa["g_coh"] is None
 
 
+def test_one_extra_rating_does_not_take_away_the_kappa():
+    ratings = [Rating("a", str(d), r, (d + (r == "z")) // 2) for d in range(4) for r in "xyz"]
+    found = report([*ratings, Rating("a", "0", "late", 0)])
+    assert found.kappa["g_coh"] == report(ratings[3:]).kappa["g_coh"] > 0
+    assert "kappa is of the 3 dialogues that have 3 raters" in found.notes[0]
+
+
+def test_unanimous_raters_give_no_interval_of_zero_width():
+    found = report([Rating("a", str(n), "x", 2, rival="b", outcome="win") for n in range(5)])
+    assert found.systems[0].g_coh.low is None
+    assert found.win_rates[0].rate.low == pytest.approx(0.566, abs=1e-3)
+
+
+@pytest.mark.parametrize("kind", [".csv", ".tsv", ".xlsx"])
+def test_an_export_with_dialogues_in_it_reads_back(tmp_path, kind):
+    text = "bot: oh, well, hm\x1b\nuser: a, b, c\n" * 9
+    ratings = [Rating("a", str(n), "Ann", 1, 2, text=text) for n in range(4)]
+    path = saved(tmp_path, write_ratings(ratings, kind), f"ratings{kind}")
+    assert read_ratings(path) == [Rating("a", str(n), "Ann", 1, 2) for n in range(4)]
+
+
 def test_means_count_each_dialogue_once_and_part_easy_from_hard():
     easy = [Rating("a", str(n), "Ann", x, 2, "easy") for n, x in enumerate([0, 1, 1, 1, 2])]
     hard = [Rating("a", "9", rater, 2, 0, "hard") for rater in "xyz"]
@@ -80,7 +101,7 @@ def test_with_too_little_data_it_says_so_and_prints_no_nan(segue, tmp_path, rows
 @pytest.mark.parametrize(
     "text",
     [
-        "\ufeffOur study\r\n\r\nRater;System;Dialogue;G-Coh;EFFECTIVENESS;x\r\n"
+        "\ufeffOur study\r\n\r\nRater;System;Dialogue;G-Coh (0-2);EFFECTIVENESS;x\r\n"
         "Ann;a;1;2,0;1;!\r\nBob; A ;1;2;0\r\n;;;;\r\nann;b;1;0;1\r\nBob;b;1;1.0;1\r\n",
         CLEAN.removeprefix(HEADER).replace(",", "\t"),
     ],

@@ -92,7 +92,8 @@ def test_a_dialogue_that_a_rater_walked_away_from_goes_to_another(room):
     assert len(room.work(bob)) == 1
     room.now += HELD_FOR + 1
     assert len(room.work(bob)) == 1
-    room.sheets.answer(ann, "s", 1, GOOD)  # Her work is not thrown away.
+    assert room.sheets.deal(ann, room.study, "") is None
+    room.sheets.answer(ann, "s", 1, GOOD)  # If she had it open, her work is not thrown away.
     assert len(room.studies.ratings("s")) == 3
 
 

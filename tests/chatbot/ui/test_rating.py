@@ -72,7 +72,7 @@ def test_three_raters_take_a_study_to_its_report_by_keys_alone(visit, site, stud
     for then in ("Number 4.", "Return to the 1 skipped"):
         rate(phone, then)
     press(phone, "s", then="Number 2.")
-    rate(phone, "You have rated 4.")
+    rate(phone, "Thank you")
     for page in (twin, eve):
         page.reload()
         tab(page, "Rate")
@@ -115,6 +115,10 @@ def test_a_visitor_scores_their_chat_and_then_gives_it_to_the_pool(visit, studie
     click(page, "Save my scores")
     expect(page.locator(".own summary")).to_contain_text("gave it to the rating pool")
     assert studies.progress("pool").total == 3
+    page.locator(".offer button").click()
+    click(page, "Take it back")
+    expect(page.get_by_text("in the rating pool")).to_have_count(0)
+    assert studies.progress("pool").total == 0
 
 
 @pytest.mark.parametrize(

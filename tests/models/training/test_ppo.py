@@ -1,3 +1,5 @@
+from dataclasses import replace
+
 import numpy as np
 import pytest
 import torch
@@ -10,7 +12,7 @@ from models.keyword.situation import Decision
 from models.training.ppo import Episode, Settings, advantages, clipped_objective, train_ppo
 from models.transcript import Line
 
-BANDIT = Settings(rollouts=8, episodes=16, actor_rate=0.02)
+BANDIT = Settings(rollouts=8, episodes=16, actor_rate=0.02, anchor=0.0)
 
 
 def test_gae_is_the_discounted_sum_of_td_errors():
@@ -32,7 +34,7 @@ def situation(bot):
     return planned(bot.steering, outlook).situation
 
 
-def solve_bandit(bot, situation, folder, stop_after=None):
+def solve_bandit(bot, situation, folder, stop_after=None, settings=BANDIT):
     """Only the third keyword pays."""
     rollouts = []
 
@@ -47,7 +49,7 @@ def solve_bandit(bot, situation, folder, stop_after=None):
 
     torch.manual_seed(0)
     model = KeywordModel(bot.graph.vectors)
-    return train_ppo(model, environment, BANDIT, folder), rollouts
+    return train_ppo(model, environment, settings, folder), rollouts
 
 
 def test_ppo_solves_a_bandit_and_a_stopped_run_resumes_to_the_same_end(bot, situation, tmp_path):
@@ -58,6 +60,11 @@ def test_ppo_solves_a_bandit_and_a_stopped_run_resumes_to_the_same_end(bot, situ
     resumed, rest = solve_bandit(bot, situation, tmp_path / "cut")
     assert len(rest) == 3
     assert resumed == [pytest.approx(entry, abs=1e-4) for entry in log]
+
+
+def test_the_anchor_holds_the_policy_near_where_it_began(bot, situation, tmp_path):
+    _, policies = solve_bandit(bot, situation, tmp_path, settings=replace(BANDIT, anchor=10.0))
+    assert policies[-1][2] < 0.3
 
 
 def test_self_play_pays_each_turns_score_and_one_for_arriving(bot):
