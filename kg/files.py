@@ -159,8 +159,10 @@ def _sheet(path: Path, limit: int) -> list[list[str]]:
     except Exception:  # openpyxl passes on whatever its parsers raise.
         raise ValueError(f"{path.name} is not an xlsx workbook.") from None
     filled = [table for table in tables if any(map(any, table))]
+    # A sheet of notes has no row of three cells.
+    filled = [table for table in filled if any(sum(map(bool, row)) > 2 for row in table)] or filled
     if len(filled) > 1:
-        raise ValueError(f"{path.name} has {len(filled)} sheets with data. Keep one.")
+        raise ValueError(f"{path.name} has {len(filled)} sheets with tables. Keep one.")
     return filled[0] if filled else []
 
 

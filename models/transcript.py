@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from kg.files import MEGABYTE, read_json
+from kg.words import fold
 
 SPEAKERS = ("context", "user", "bot")
 MAX_BYTES = 200 * MEGABYTE
@@ -62,7 +63,7 @@ def read_transcripts(path: Path) -> list[Transcript]:
 
 def transcript_of(record: dict[str, Any]) -> Transcript:
     lines = (
-        Line(turn["speaker"], turn["text"], turn.get("source"), turn.get("keyword"))
+        Line(fold(str(turn["speaker"])), turn["text"], turn.get("source"), turn.get("keyword"))
         for turn in record["turns"]
     )
     return Transcript(record["target"], tuple(lines), record.get("system"))

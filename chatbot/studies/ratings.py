@@ -115,6 +115,7 @@ def _rating(row: dict[str, str]) -> Rating:
         raise ValueError("An outcome is win, tie or loss, and needs a rival.")
     g_coh, effectiveness = (None if score is None else int(score) for score in scores)
     system, dialogue, rater, rival = (" ".join(row[n].split()) for n in (*COLUMNS[:3], "rival"))
+    dialogue = re.sub(r"^(\d+)\.0$", r"\1", dialogue)
     return Rating(
         *(system, dialogue, rater, g_coh, effectiveness, row["difficulty"].lower(), rival, outcome),
         flagged=row["flagged"].lower() in ("true", "yes", "1"),

@@ -28,6 +28,7 @@ def test_a_workbook_keeps_its_row_numbers(tmp_path):
     book = openpyxl.Workbook()
     for row in ([], ROWS[0], [], ROWS[1]):
         book.active.append(row)
+    book.create_sheet("notes", 0).append(["Made by", "Ann"])
     book.save(path := tmp_path / "a.xlsx")
     assert read_rows(path, MEGABYTE) == [(2, ROWS[0]), (4, ROWS[1])]
 
