@@ -28,9 +28,10 @@ UNRELATED = 42  # Moments checked after an adaptation. The sets take turns.
 TOGETHER = 5
 TUNING_EDITS = 24
 HEADERS = ("Method", "Shots", "Taught step", "Seeds", "Change", "Accurate change", "Unchanged")
+PACES = (0.25, 0.5, 1.0)  # Tried for MAML, as shares of the step sizes that it learned.
 FINE_TUNING = {  # The weights that each baseline changes, and the step sizes tried for it.
     "fine-tuning": (list(RATES), (0.01, 0.03, 0.1, 0.3, 1.0)),
-    "fine-tuning the memory alone": (["memory"], (2.0, 4.0, 8.0, 16.0, 32.0, 64.0)),
+    "fine-tuning the memory alone": (["memory"], (1.0, 2.0, 4.0, 8.0, 16.0)),
 }
 
 
@@ -78,11 +79,18 @@ class Benchmark:
         tuning = self._draw(min(TUNING_EDITS, len(self._problems)), held_out=False)
         others = self._unrelated("training", len(tuning) // 4)
         methods = {"no adaptation": Method(self._policy, adapts=False)}
-        for name, (weights, rates) in FINE_TUNING.items():
-            tried = [Method(self._policy, True, dict.fromkeys(weights, rate)) for rate in rates]
-            merits = [_merit(self._outcomes("", one, tuning, others, [3], 1)) for one in tried]
-            methods[f"{name} ({rates[np.argmax(merits)]:g})"] = tried[np.argmax(merits)]
-        methods["MAML"] = Method(self._load(META_TRAINED["maml"]))
+        maml = self._load(META_TRAINED["maml"])
+        tried = {
+            name: {rate: Method(self._policy, True, dict.fromkeys(weights, rate)) for rate in rates}
+            for name, (weights, rates) in FINE_TUNING.items()
+        } | {"MAML": {pace: Method(maml, True, few_shot.paced(maml, pace)) for pace in PACES}}
+        for name, rates in tried.items():
+            merits = {
+                rate: _merit(self._outcomes("", one, tuning, others, [3], 1))
+                for rate, one in rates.items()
+            }
+            best = max(merits, key=merits.__getitem__)
+            methods[f"{name} ({best:g})"] = rates[best]
         methods["ADML, no adaptation"] = Method(adml := self._load(META_TRAINED["adml"]), False)
         methods["ADML"] = Method(adml)
         others = self._unrelated("validation", len(self._problems))

@@ -17,6 +17,10 @@ from models.labels import Choice
 from models.steering import Steering
 from models.training.adml import Learner, Settings, Weights, descend
 
+# The share of the learned step sizes that is used. They were learned crosswise, where a step must
+# carry over to another graph; on one graph they overshoot, and change more unrelated choices.
+PACE = 0.35
+
 
 @dataclass(frozen=True)
 class Samples:
@@ -68,7 +72,7 @@ def right(model: KeywordModel, samples: Samples) -> np.ndarray:
 
 class HeadLearner(Learner):
     def __init__(self, head: AdaptableHead, rates: Mapping[str, float] | None = None) -> None:
-        """`rates` takes the place of the head's own, for plain fine-tuning."""
+        """Fixed `rates` take the place of those that the head learns."""
         super().__init__()
         self.head, self._rates = head, rates
         self.lessons = 1
@@ -90,6 +94,10 @@ class HeadLearner(Learner):
         }
 
 
+def paced(model: AdaptableModel, pace: float = PACE) -> dict[str, float]:
+    return {name: pace * rate.item() for name, rate in model.head.rates().items()}
+
+
 def learn(
     model: AdaptableModel,
     support: Samples,
@@ -97,7 +105,8 @@ def learn(
     rates: Mapping[str, float] | None = None,
 ) -> tuple[Weights, list[float]]:
     """The shifts of the head's weights, and the loss before each step and after the last."""
-    learner = HeadLearner(model.shifted({}).head, rates)  # A copy, as chats are using the model.
+    head = model.shifted({}).head  # A copy, as chats are using the model.
+    learner = HeadLearner(head, rates or paced(model))
     learner.lessons = lessons
     weights, losses = descend(learner, [support], Settings.inner_steps)
     own = learner.state_dict() | {"head.memory": learner.head.memory}

@@ -78,4 +78,4 @@ def test_the_benchmark_keeps_the_edit_apart_from_the_learning(monkeypatch):
     rows = {(row[0], row[1]): row for row in edits.table(edits.Benchmark(None, 3, 0).run())}
     assert float(rows["no adaptation", "0"][2]) < float(rows["ADML", "3"][2])
     assert rows["no adaptation", "0"][-1] == "100.0"
-    assert {shots for name, shots in rows if name == "MAML"} == {"1", "3", "5"}
+    assert {shots for name, shots in rows if name.startswith("MAML")} == {"1", "3", "5"}
