@@ -1,3 +1,5 @@
+import shutil
+
 import pytest
 
 from chatbot.evaluation.overlap import consensus, hits, overlap
@@ -6,9 +8,13 @@ from models.otters import candidates, otters_pairs
 TEXTS = ["I walk my dog in the park.", "She bakes bread every single day."]
 
 
-def test_a_reference_scores_full_marks_and_another_text_does_not():
+def test_a_reference_scores_full_marks_and_another_text_does_not(monkeypatch):
     references = [[TEXTS[0], "Something else."], [TEXTS[1]]]
-    same, other = overlap(TEXTS, references), overlap(TEXTS[::-1], references)
+    same = overlap(TEXTS, references)
+    assert same["METEOR"] == ("100.00" if shutil.which("java") else "needs Java")
+    monkeypatch.setenv("PATH", "")
+    other = overlap(TEXTS[::-1], references)
+    assert other["METEOR"] == "needs Java"
     assert (same["BLEU"], same["ROUGE-L"]) == ("100.00", "100.00")
     assert all(float(other[name]) < float(same[name]) / 3 for name in ("BLEU", "ROUGE-L", "CIDEr"))
 

@@ -32,7 +32,7 @@ def test_a_hop_takes_the_k_nearest_to_the_concept_and_the_k_nearest_to_the_goal(
     def reached(goal):
         start = [graph.index["animal"]]
         edges = expand(graph, planner.steps, start, planner.vector(goal), k=3, hops=1)
-        return {graph.concepts[neighbour] for _, neighbour, _ in edges}
+        return {graph.concepts[neighbour] for _, neighbour, *_ in edges}
 
     nearest = {graph.concepts[n] for n in planner.steps.to[graph.index["animal"], :3]}
     assert nearest <= reached("condor") & reached("salmon")

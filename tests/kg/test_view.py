@@ -41,7 +41,9 @@ def test_following_the_plan_moves_nothing():
 def test_markup_in_a_concept_stays_text_and_no_other_host_is_named(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     evil = '</script><a href="x">'
-    html = draw([Move("dog", evil, None)], [["dog", evil, "cat"]], [], "cat", "vis.js").html
+    html = draw(
+        plan_network([Move("dog", evil, None)], [["dog", evil, "cat"]], [], "cat"), str, "vis.js"
+    ).html
     assert "<a href" not in html
     assert html.count("</script>") == 2
     assert "://" not in html

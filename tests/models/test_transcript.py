@@ -15,7 +15,7 @@ def test_a_transcript_reads_back_even_as_windows_saves_it(tmp_path):
 @pytest.mark.parametrize(
     ("line", "cause"),
     [
-        ("{", "is no transcript"),
+        ("{", "is not JSON"),
         ("[1]", "is no transcript"),
         ('{"turns": []}', "has no 'target'"),
         ('{"target": "a", "turns": [{"speaker": "me", "text": "x"}]}', "the speaker is 'me'"),
