@@ -19,6 +19,7 @@ MTGP = (
     f"{GITHUB}/sxnohnarla/MTGP/d630924f5fa067ece8d578f347da8ce7df35aa6b/2_dialog_generation/results"
 )
 GRADE = f"{GITHUB}/li3cmz/GRADE/c6cec028e1b4495a388f1c181b10221e4d0c5955/evaluation/human_score"
+DYKGCHAT = f"{GITHUB}/Pascalson/DyKGChat/c5b2d226eb6dfefb310bc9c40c33f5531e68823e/data"
 CONCEPTNET_4 = "conceptnet4/conceptnet_en.graph.gz"
 CONCEPTNET_5 = "conceptnet5/conceptnet-assertions-5.7.0.csv.gz"
 SOURCES = {
@@ -61,6 +62,82 @@ SOURCES = {
     "ratings/grade_human_judgement.json": (
         f"{GRADE}/human_judgement.json",
         "442ff57e0b980ebf820528e952b3e0722eed31fc97debeb88b61ea72efedc83b",
+    ),
+    "dykgchat/hgzhz_v1_0/train.txt": (
+        f"{DYKGCHAT}/hgzhz_v1_0/train_hgzhz_v1_0.txt",
+        "be4e23c7292ae59abd02c999b01c5d0350bbb2d27c8bc7139d8d1757dae3c3a0",
+    ),
+    "dykgchat/hgzhz_v1_0/train.info": (
+        f"{DYKGCHAT}/hgzhz_v1_0/train_hgzhz_v1_0.info",
+        "aed23651e3fe0a9315ccb7452c63debc089ed5e6aabb9bf5417ed606821e5933",
+    ),
+    "dykgchat/hgzhz_v1_0/train.sp5": (
+        f"{DYKGCHAT}/hgzhz_v1_0/train_hgzhz_v1_0.sp5",
+        "74fa6bfd54092eee6f14d41a80e8c38dbeb5e05610cd49d9a9c8f006fad86e43",
+    ),
+    "dykgchat/hgzhz_v1_0/dev.txt": (
+        f"{DYKGCHAT}/hgzhz_v1_0/dev_hgzhz_v1_0.txt",
+        "53c9a57ceba72ff28f1ed56af86fc293035698edff41e33a727333d8935572ee",
+    ),
+    "dykgchat/hgzhz_v1_0/dev.info": (
+        f"{DYKGCHAT}/hgzhz_v1_0/dev_hgzhz_v1_0.info",
+        "168d2d4badd64b318bb0cf9aed4b56c884816b21490fdb6b97744c213152d6a9",
+    ),
+    "dykgchat/hgzhz_v1_0/dev.sp5": (
+        f"{DYKGCHAT}/hgzhz_v1_0/dev_hgzhz_v1_0.sp5",
+        "b9267e0a71ff3a0746f4f78b7b0a6ded6689d793df1a8d6671c58472dbc62268",
+    ),
+    "dykgchat/hgzhz_v1_0/test.txt": (
+        f"{DYKGCHAT}/hgzhz_v1_0/test_hgzhz_v1_0.txt",
+        "7e2c20cba10614e0b5a8aecc320939e9d734e760757812b5fc13b7dc502b2d58",
+    ),
+    "dykgchat/hgzhz_v1_0/test.info": (
+        f"{DYKGCHAT}/hgzhz_v1_0/test_hgzhz_v1_0.info",
+        "49fa5df12fb7c3177117cfaa80d69998e2098d928da47ef183db3a94f0448193",
+    ),
+    "dykgchat/hgzhz_v1_0/test.sp5": (
+        f"{DYKGCHAT}/hgzhz_v1_0/test_hgzhz_v1_0.sp5",
+        "3830269a27dc99b95db14030766d903e8d403ad1b5f5ea9269b76585a922d067",
+    ),
+    "dykgchat/hgzhz_v1_0/vocab": (
+        f"{DYKGCHAT}/hgzhz_v1_0/vocab4000",
+        "3d563f208c1f23b521b727bfbfb486a0f25f7c90b2e7d786bf6e680bc7df39ea",
+    ),
+    "dykgchat/hgzhz_v1_0/triples.txt": (
+        f"{DYKGCHAT}/hgzhz_v1_0/transE/triples.txt",
+        "0b915aa6b72b9585c867f2fd533c2ce9981d31c8a55582abd17c3cc579c83df3",
+    ),
+    "dykgchat/friends/dev.txt": (
+        f"{DYKGCHAT}/friends/dev_friends.txt",
+        "ed5e6f0e05908b08dd9a641f3284538fd1befb1c8d3a54edcc33607448a1b726",
+    ),
+    "dykgchat/friends/dev.info": (
+        f"{DYKGCHAT}/friends/dev_friends.info",
+        "159cdadebf5423bdf2e1eaf7052fe18ecd8f1ecdadefe1a38f8451588c0609c8",
+    ),
+    "dykgchat/friends/dev.sp5": (
+        f"{DYKGCHAT}/friends/dev_friends.sp5",
+        "1f5d3f9ec3ba3adbe00aead2a372fa403c2be85de779f6e81ac8934b824d49c8",
+    ),
+    "dykgchat/friends/test.txt": (
+        f"{DYKGCHAT}/friends/test_friends.txt",
+        "ff82cb45436e292ff967708c29a414b1c60e47a84e5b43dee862a4fb81555229",
+    ),
+    "dykgchat/friends/test.info": (
+        f"{DYKGCHAT}/friends/test_friends.info",
+        "bb2086231f7668aada8726dcf0961028a1d8354d3ca992cd33a976a6668875b2",
+    ),
+    "dykgchat/friends/test.sp5": (
+        f"{DYKGCHAT}/friends/test_friends.sp5",
+        "17b91e80959c6d962533194832b347e44c4a307af582eac18d9b5a24048bd284",
+    ),
+    "dykgchat/friends/vocab": (
+        f"{DYKGCHAT}/friends/vocab20000",
+        "bb381fdd9aa4adb8672332e1b2447dd573aeb6396a4ea43af68054dff5d6e1cd",
+    ),
+    "dykgchat/friends/triples.txt": (
+        f"{DYKGCHAT}/friends/transE/triples.txt",
+        "1d057caad14f987802ded67112eda15a7b4cae8b05caf5f1010866f010a3fd9d",
     ),
     CONCEPTNET_5: (
         "https://s3.amazonaws.com/conceptnet/downloads/2019/edges/conceptnet-assertions-5.7.0.csv.gz",

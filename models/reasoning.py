@@ -20,14 +20,37 @@ def walk(start: Tensor, choice: Tensor, edges: Tensor, hops: int) -> Tensor:
     `start` is s, (..., entities). `choice` is R, each entity's probabilities of the relations,
     (..., entities, relations). `edges` lists the ones of A, and every entity needs at least one.
     """
-    head, relation, tail = edges
+    head, _, tail = edges
+    step = _transitions(choice, edges)
+    mass, nothing = start, torch.zeros_like(choice[..., 0])
+    for _ in range(hops):
+        mass = nothing.index_add(-1, tail, mass.index_select(-1, head) * step)
+    return mass
+
+
+def likeliest_path(start: Tensor, choice: Tensor, edges: Tensor, hops: int, end: int) -> Tensor:
+    """The edges of one walk's likeliest way to `end`, (3, hops), or none if it has no way there."""
+    head, _, tail = edges
+    step = _transitions(choice, edges)
+    best, arriving = start, []
+    for _ in range(hops):
+        arriving.append(best[head] * step)
+        best = torch.zeros_like(best).scatter_reduce(0, tail, arriving[-1], "amax")
+    if best[end] == 0:
+        return edges[:, :0]
+    taken: list[int] = []
+    for mass in reversed(arriving):
+        taken.insert(0, int((mass * (tail == end)).argmax()))
+        end = int(head[taken[0]])
+    return edges[:, taken]
+
+
+def _transitions(choice: Tensor, edges: Tensor) -> Tensor:
+    """The entries of T, one for each edge: (..., links)."""
+    head, relation, _ = edges
     weight = choice.flatten(-2).index_select(-1, head * choice.shape[-1] + relation)
     total = torch.zeros_like(choice[..., 0]).index_add(-1, head, weight)
-    step = weight / total.index_select(-1, head).clamp(min=1e-12)  # (..., links)
-    mass = start
-    for _ in range(hops):
-        mass = torch.zeros_like(total).index_add(-1, tail, mass.index_select(-1, head) * step)
-    return mass
+    return weight / total.index_select(-1, head).clamp(min=1e-12)
 
 
 def within_reach(start: Tensor, edges: Tensor, hops: int) -> tuple[Tensor, Tensor]:

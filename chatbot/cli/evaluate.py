@@ -118,3 +118,30 @@ def edits(limit: int, out: TextIO | None, seed: int, weights: Path | None) -> No
     echo_table(table(outcomes), HEADERS)
     click.echo()
     echo_table(by_kind(outcomes), ["Taught step, by edit", "The edit alone", "ADML, 3 shots"])
+
+
+@evaluate.command()
+@click.option("--model", type=FOLDER, default="runs/qadpt", help="From `segue train qadpt`.")
+@click.option("--split", type=click.Choice(["test", "dev"]), default="test")
+@click.option("--limit", type=COUNT, help="Use the first N pairs.")
+@click.option("--examples", type=click.IntRange(min=0), default=0, help="Print N of the edits.")
+@click.option("--out", type=OUTPUT, help="Write the figures here, as JSON.")
+@click.option("--seed", type=SEED, default=0, help="Draws the edits.")
+def dykgchat(
+    model: Path, split: str, limit: int | None, examples: int, out: TextIO | None, seed: int
+) -> None:
+    """Score Qadpt or TAware on DyKgChat, with its own graphs and with the whole graph."""
+    from chatbot.evaluation.dykgchat import run_dykgchat
+
+    report = run_dykgchat(model, split, limit, seed, examples)
+    for example in report.examples:
+        click.echo(f"{example}\n")
+    whole = report.figures["whole_graph"]
+    rows = (
+        [name, *("-" if x is None else f"{x:.4g}" for x in (report.figures[name], whole[name]))]
+        for name in whole
+    )
+    echo_table(rows, ["Measure", "Each pair's graph", "Whole graph"])
+    click.echo(f"\nSmoothed unigram counts get a ppl of {report.figures['unigram_ppl']:.4g}.")
+    if out:
+        print(json.dumps(report.figures, indent=1), file=out)

@@ -108,3 +108,29 @@ def adml(out: Path, edits: int, **options: Any) -> None:
     from models.training.meta_keyword import train_adml
 
     echo_table(train_adml(Settings(**given(options)), edits, out))
+
+
+@train.command()
+@click.option("--out", type=FOLDER, default="runs/qadpt", help="Where the model goes.")
+@click.option("--method", type=click.Choice(["plain", "maml", "adml"]), default="adml")
+@click.option("--model", type=click.Choice(["qadpt", "taware"]), default="qadpt")
+@click.option("--hops", type=click.IntRange(1, 10), default=5, help='5 is the papers\' "+multi".')
+@click.option("--series", type=click.Choice(["hgzhz", "friends"]), default="hgzhz")
+@click.option(
+    "--graph",
+    type=click.Choice(["sample", "whole"]),
+    default="sample",
+    help="The benchmark's graph for each pair, which leaks its reply, or the whole graph.",
+)
+@click.option("--samples", type=click.IntRange(min=8), help="Train on N pairs, drawn by the seed.")
+@click.option("--max-steps", type=COUNT, help="Stop here, if dev loss has not stalled.")
+@click.option("--learning-rate", type=RATE)
+@click.option("--seed", type=SEED)
+def qadpt(out: Path, **options: Any) -> None:
+    """Train Qadpt or TAware on DyKgChat, until dev loss stalls."""
+    from models.qadpt.run import Settings
+    from models.training.qadpt import train_qadpt
+
+    looks = train_qadpt(Settings(**given(options)), out)
+    echo_table(([x.step, f"{x.dev_perplexity:.2f}"] for x in looks), ["Step", "Dev PPL"])
+    click.echo(f"Score it with: segue eval dykgchat --model {out}")
