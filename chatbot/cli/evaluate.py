@@ -136,6 +136,8 @@ def dykgchat(
     report = run_dykgchat(model, split, limit, seed, examples)
     for example in report.examples:
         click.echo(f"{example}\n")
+    trained = given(report.figures["training"]).items()
+    click.echo(f"Trained with {', '.join(f'{name} {value}' for name, value in trained)}.\n")
     whole = report.figures["whole_graph"]
     rows = (
         [name, *("-" if x is None else f"{x:.4g}" for x in (report.figures[name], whole[name]))]

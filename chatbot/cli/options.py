@@ -13,10 +13,24 @@ if TYPE_CHECKING:
     from chatbot.graphs import Graphs
     from chatbot.storage.file import DatabaseFile
 
+
+class _Output(click.File):
+    """Lazy, as a refused command must not empty the file. Its folder is checked before the work."""
+
+    def __init__(self) -> None:
+        super().__init__("w", "utf-8", lazy=True)
+
+    def convert(self, value: Any, param: click.Parameter | None, ctx: click.Context | None) -> Any:
+        if isinstance(value, str) and value != "-":
+            click.Path(dir_okay=False, writable=True).convert(value, param, ctx)
+            click.Path(exists=True, file_okay=False).convert(Path(value).parent, param, ctx)
+        return super().convert(value, param, ctx)
+
+
 EXISTING_FILE = click.Path(exists=True, dir_okay=False, path_type=Path)
 NEW_FILE = click.Path(dir_okay=False, path_type=Path)
 FOLDER = click.Path(file_okay=False, path_type=Path)
-OUTPUT = click.File("w", "utf-8", lazy=True)  # Lazy: a refused command must not empty the file.
+OUTPUT = _Output()
 COUNT = click.IntRange(min=1)
 SEED = click.IntRange(0, 2**32 - 1)
 

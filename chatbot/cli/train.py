@@ -112,9 +112,9 @@ def adml(out: Path, edits: int, **options: Any) -> None:
 
 @train.command()
 @click.option("--out", type=FOLDER, default="runs/qadpt", help="Where the model goes.")
-@click.option("--method", type=click.Choice(["plain", "maml", "adml"]), default="adml")
-@click.option("--model", type=click.Choice(["qadpt", "taware"]), default="qadpt")
-@click.option("--hops", type=click.IntRange(1, 10), default=5, help='5 is the papers\' "+multi".')
+@click.option("--method", type=click.Choice(["plain", "augmented", "maml", "adml"]), default="adml")
+@click.option("--model", type=click.Choice(["weighed", "qadpt", "taware"]), default="weighed")
+@click.option("--hops", type=click.IntRange(1, 10), default=5, help="Through the graph.")
 @click.option("--series", type=click.Choice(["hgzhz", "friends"]), default="hgzhz")
 @click.option(
     "--graph",

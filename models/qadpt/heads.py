@@ -1,4 +1,4 @@
-"""The two ways from a decoder state to k, the probabilities of the entities."""
+"""The ways from a decoder state to k, the probabilities of the entities."""
 
 from abc import abstractmethod
 from collections.abc import Mapping, Sequence
@@ -69,8 +69,10 @@ class Reasoner(Head):
         self.scores = nn.Linear(width, entities * (relations + 1))
 
     def k(self, slots: Slots) -> Tensor:
-        k = walk(*self._side_by_side(slots), self.hops).view_as(slots.starts)
-        return (1 - SPREAD) * k + SPREAD / self.entities
+        return (1 - SPREAD) * self.reached(slots) + SPREAD / self.entities
+
+    def reached(self, slots: Slots) -> Tensor:
+        return walk(*self._side_by_side(slots), self.hops).view_as(slots.starts)
 
     def path(self, slot: Slots, entity: int) -> list[Fact] | None:
         edges = likeliest_path(*self._side_by_side(slot), self.hops, entity).T.tolist()
@@ -84,6 +86,25 @@ class Reasoner(Head):
         scores = self.scores(slots.states).view(slots.starts.numel(), self.relations + 1)
         choice = scores.softmax(-1)
         return slots.starts.flatten(), choice, with_self_loops(edges, len(choice), self.relations)
+
+
+class Chooser(Reasoner):
+    """Qadpt, whose state also weighs the entities that the walk reached.
+
+    A walk shares a relation's mass evenly among its tails, so it alone cannot tell which of a
+    character's many titles is wanted.
+    """
+
+    def __init__(self, width: int, entities: int, relations: int, hops: int) -> None:
+        super().__init__(width, entities, relations, hops)
+        self.preference = nn.Linear(width, entities)
+
+    def reached(self, slots: Slots) -> Tensor:
+        weighed = super().reached(slots) * self.preference(slots.states).softmax(-1)
+        return weighed / weighed.sum(-1, keepdim=True)
+
+    def rates(self) -> Mapping[str, float]:
+        return {name: INNER_RATE for name, _ in self.named_parameters()}
 
 
 class Recaller(Head):
@@ -115,4 +136,4 @@ class Recaller(Head):
         return self.scores(state).softmax(-1)
 
 
-HEADS = {"qadpt": Reasoner, "taware": Recaller}
+HEADS = {"weighed": Chooser, "qadpt": Reasoner, "taware": Recaller}

@@ -28,7 +28,7 @@ class Guesses:
 
 def perplexity(losses: Sequence[np.ndarray]) -> float:
     """From the mean of the replies' mean losses."""
-    return math.exp(np.mean([loss.mean() for loss in losses]))
+    return float(np.exp(np.mean([loss.mean() for loss in losses], dtype=float)))
 
 
 def unigram_perplexity(training: Sequence[Sample], samples: Sequence[Sample], size: int) -> float:

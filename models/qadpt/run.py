@@ -12,7 +12,7 @@ from models.storage import load_weights, save_weights
 
 WEIGHTS, SETTINGS = "model.safetensors", "settings.json"
 CHOICES = {
-    "method": ("plain", "maml", "adml"),
+    "method": ("plain", "augmented", "maml", "adml"),
     "model": tuple(HEADS),
     "series": tuple(FOLDERS),
     "graph": ("sample", "whole"),
@@ -22,7 +22,7 @@ CHOICES = {
 @dataclass(frozen=True)
 class Settings:
     method: str = "adml"
-    model: str = "qadpt"
+    model: str = "weighed"
     hops: int = 5
     series: str = "hgzhz"
     graph: str = "sample"

@@ -1,7 +1,8 @@
 """Trains Qadpt or TAware on DyKgChat: plainly, with MAML or with ADML.
 
-The three share their batches, optimiser, weight averaging and early stopping, and differ only in
-the loss. Meta-learning adapts the head alone, so one pass of the GRUs serves all of a step's tasks.
+They share their batches, optimiser, weight averaging and early stopping, and differ only in the
+loss. Meta-learning adapts the head alone, so one pass of the GRUs serves all of a step's tasks.
+"augmented" is the control: meta-learning's edited samples, with no inner step.
 """
 
 import math
@@ -24,7 +25,13 @@ from models.qadpt.likelihood import guesses, perplexity
 from models.qadpt.model import Speaker
 from models.qadpt.run import Settings, save_run
 from models.training.adml import Task, meta_loss
-from models.training.checkpoints import checkpoint_folder, one_process, resume, save_checkpoint
+from models.training.checkpoints import (
+    checkpoint_folder,
+    fingerprint,
+    one_process,
+    resume,
+    save_checkpoint,
+)
 
 TASKS, SUPPORT, QUERY = 8, 3, 4  # The paper has 4 tasks a step, too few pairs to keep a CPU busy.
 BATCH = TASKS * QUERY
@@ -54,6 +61,8 @@ def train_qadpt(settings: Settings, out: Path) -> list[Look]:
     return looks
 
 
+# cuDNN keeps a GRU's weights in one block, which a safetensors checkpoint cannot hold.
+@torch.backends.cudnn.flags(enabled=False)
 def fit(
     model: Speaker,
     training: Sequence[Sample],
@@ -73,7 +82,7 @@ def fit(
             model.parameters(), settings.learning_rate, weight_decay=WEIGHT_DECAY, fused=True
         )
     )
-    folder = checkpoint_folder(checkpoints, settings)
+    folder = checkpoint_folder(checkpoints, (settings, fingerprint(model)))
     looks = [Look(*entry) for entry in resume(accelerator, folder)]
     step = looks[-1].step if looks else 0
     batches = islice(_batches(training, settings.seed), step, None)
@@ -90,6 +99,8 @@ def fit(
                 step += 1
                 progress.update()
             found = perplexity([guess.loss for guess in guesses(average.module, dev)])  # type: ignore[arg-type]
+            if not found < len(model.embedding.weight) ** 2:  # Far worse than guessing, or NaN.
+                raise ValueError(f"Training diverged by step {step}: lower --learning-rate.")
             if found < min((look.dev_perplexity for look in looks), default=math.inf):
                 best.load_state_dict(average.state_dict())
             looks.append(Look(step, found))
@@ -101,7 +112,7 @@ def fit(
 
 
 def loss(model: Speaker, batch: Sequence[Sample], method: str, rng: random.Random) -> Tensor:
-    """Nats a typical token, over the clean samples and, when meta-learning, the edited ones."""
+    """Nats a typical token, over the clean samples and, unless plain, the edited ones."""
     edited = [] if method == "plain" else [adversarial(s, model.entities, rng) for s in batch]
     samples = list(dict.fromkeys([*batch, *edited]))  # One with nothing to edit is read once.
     numbers = {sample: number for number, sample in enumerate(samples)}
@@ -119,12 +130,13 @@ def loss(model: Speaker, batch: Sequence[Sample], method: str, rng: random.Rando
 
     if method == "plain":
         return (total + model.head(entities(batch))) / (len(batch) * TOKENS)
+    inner_steps = 0 if method == "augmented" else 1
     for first in range(0, len(batch), QUERY):
         query = slice(first, first + QUERY)
         after = first + QUERY if first + QUERY < len(batch) else 0
         support = slice(after, after + SUPPORT)  # From the next task's query.
         sets = (batch[support], batch[query], edited[support], edited[query])
-        total = total + meta_loss(model.head, Task(*map(entities, sets)), 1, method)
+        total = total + meta_loss(model.head, Task(*map(entities, sets)), inner_steps, method)
     return total / (2 * len(batch) * TOKENS)
 
 

@@ -49,6 +49,12 @@ def test_bad_input_ends_in_one_line(segue, arguments, cause):
     assert cause in line
 
 
+def test_a_missing_folder_for_the_output_is_refused_before_the_work(segue, tmp_path):
+    result = segue("eval", "dykgchat", "--out", tmp_path / "nowhere" / "out.json")
+    assert result.exit_code == 2
+    assert "nowhere' does not exist" in result.stderr
+
+
 def test_an_unknown_writer_is_refused_before_anything_is_made(home):
     with pytest.raises(ValueError, match="no writer 'gpt9'"):
         Bot.load(writer="gpt9")

@@ -52,6 +52,6 @@ def test_a_model_is_trained_and_scored_the_same_each_time(segue, data, tmp_path)
 def test_bad_input_is_named(segue, data, tmp_path):
     assert "holds no finished model" in segue("eval", "dykgchat", "--model", tmp_path).stderr
     (tmp_path / "settings.json").write_text('{"model": "lstm"}')
-    assert "one of qadpt, taware" in segue("eval", "dykgchat", "--model", tmp_path).stderr
+    assert "one of weighed, qadpt, taware" in segue("eval", "dykgchat", "--model", tmp_path).stderr
     too_many = segue("train", "qadpt", "--series", "friends", "--samples", 9000, "--out", tmp_path)
     assert "only 2,282 training pairs" in too_many.stderr

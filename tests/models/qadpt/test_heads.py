@@ -4,7 +4,7 @@ import pytest
 import torch
 
 from models.qadpt.dykgchat import Sample
-from models.qadpt.heads import SPREAD, Reasoner, Recaller, Slots
+from models.qadpt.heads import SPREAD, Chooser, Reasoner, Recaller, Slots
 
 WIDTH, ENTITIES, RELATIONS = 8, 9, 3
 
@@ -44,6 +44,16 @@ def test_tawares_batch_is_attention_over_each_graphs_triples(samples, hops):
         for _ in range(hops):
             state = state + (head.keys[parts].sum(1) @ state).softmax(0) @ head.values[parts].sum(1)
         torch.testing.assert_close(k, head.scores(state).softmax(0))
+
+
+def test_weighing_chooses_among_a_relations_tails_but_not_beyond_the_graph():
+    head = Chooser(WIDTH, 4, 1, hops=5)
+    with torch.no_grad():
+        head.preference.bias.copy_(torch.tensor([0.0, 0.0, 2.0, 9.0]))
+    slot = Slots.of(torch.zeros(1, WIDTH), [Sample((), (), (0,), ((0, 0, 1), (0, 0, 2)))], 4)
+    (k,) = head.k(slot).tolist()
+    assert k[2] > 5 * k[1]
+    assert (k[3], sum(k)) == pytest.approx((SPREAD / 4, 1))
 
 
 def test_the_path_is_the_likeliest_and_leaves_out_the_self_loops():

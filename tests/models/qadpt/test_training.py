@@ -12,7 +12,7 @@ from models.training import qadpt
 QUICK = Settings(learning_rate=0.03, max_steps=40)
 
 
-@pytest.mark.parametrize("method", ["plain", "maml", "adml"])
+@pytest.mark.parametrize("method", ["plain", "augmented", "adml"])
 def test_it_learns_to_answer_from_the_graph_and_follows_an_edit(
     untrained, questions, tmp_path, method
 ):
@@ -34,7 +34,7 @@ def test_the_probabilities_of_all_tokens_sum_to_one(untrained, questions, vocabu
     assert sum(math.exp(-guess.loss[0]) for guess in found) + padding == pytest.approx(1)
 
 
-@pytest.mark.parametrize("head", ["qadpt", "taware"])
+@pytest.mark.parametrize("head", ["weighed", "taware"])
 def test_a_reply_depends_on_neither_its_batch_nor_the_gold_reply(untrained, questions, head):
     model, first = untrained(head, 2), questions[0]
     longer = replace(questions[1], message=questions[1].reply * 3, starts=(1, 2, 3), graph=())
@@ -91,6 +91,11 @@ def test_a_stopped_run_resumes_to_the_same_end(untrained, questions, tmp_path, m
     assert len(steps) == 25 + 10
 
 
+def test_a_run_that_diverges_says_so(untrained, questions, tmp_path):
+    with pytest.raises(ValueError, match="lower --learning-rate"):
+        qadpt.fit(untrained(), questions, questions[:20], Settings(learning_rate=1e3), tmp_path)
+
+
 def test_the_floor_comes_from_the_training_replies_counts(questions):
     training, scored = (replace(questions[0], reply=reply) for reply in ((0, 0, 1), (0, 2)))
     expected = (2.2 / 3.6 * 0.2 / 3.6) ** -0.5
@@ -99,6 +104,7 @@ def test_the_floor_comes_from_the_training_replies_counts(questions):
 
 @pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a CUDA GPU")
 def test_it_trains_on_a_gpu(untrained, questions, tmp_path):
-    qadpt.fit(model := untrained(), questions, questions[:20], QUICK, tmp_path)
+    qadpt.fit(untrained(), questions, questions[:20], QUICK, tmp_path)
+    qadpt.fit(model := untrained(), questions, questions[:20], QUICK, tmp_path)  # It resumes.
     assert model.word_bias.is_cuda
     assert model.replies(questions[:20]) == [sample.reply for sample in questions[:20]]
