@@ -33,7 +33,7 @@ def move_ending(
 ) -> Edit | None:
     """Last1 gives a triple that ends in a named entity a new tail. Last2 also leads the triple
     before it to a new entity, from which it then starts."""
-    endings = [(fact,) for fact in sample.graph if fact[2] in named]
+    endings: list[tuple[Fact, ...]] = [(fact,) for fact in sample.graph if fact[2] in named]
     if hops == 2:
         endings = [
             (before, last)

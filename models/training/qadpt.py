@@ -98,8 +98,9 @@ def fit(
                 average.update_parameters(model)
                 step += 1
                 progress.update()
-            found = perplexity([guess.loss for guess in guesses(average.module, dev)])  # type: ignore[arg-type]
-            if not found < len(model.embedding.weight) ** 2:  # Far worse than guessing, or NaN.
+            found = perplexity([guess.loss for guess in guesses(average.module, dev)])
+            hopeless = not looks and found > len(model.embedding.weight) ** 2  # Guessing, squared.
+            if hopeless or math.isnan(found):
                 raise ValueError(f"Training diverged by step {step}: lower --learning-rate.")
             if found < min((look.dev_perplexity for look in looks), default=math.inf):
                 best.load_state_dict(average.state_dict())
