@@ -31,10 +31,10 @@ class ChatTab:
             self._target = gr.Dropdown(
                 bot.graph.topics(),
                 value=None,
-                label="Target: pick one, or type any word",
+                label="Target: pick or type a word",
                 allow_custom_value=True,
                 scale=1,
-                min_width=260,
+                min_width=250,
                 elem_id="target",
             )
             self._system = gr.Dropdown(

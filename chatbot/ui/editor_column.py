@@ -28,7 +28,7 @@ class EditorColumn:
     ) -> None:
         self._bot, self._saved, self._plan, self._target = bot, saved, plan, target
         self._opener = opener
-        with gr.Column(min_width=340, visible="hidden") as self._column:
+        with gr.Column(min_width=340, elem_classes="editor-column"):  # Shown once it has a panel.
             self._editor = panel()
             with gr.Row(elem_classes="exports"):
                 self._adapt = gr.Button(ADAPT, variant="primary", size="md", min_width=120, scale=2)
@@ -41,7 +41,7 @@ class EditorColumn:
     def add_report(self) -> None:
         """Where the report goes, which completes the components that the listeners need."""
         self._report = panel()
-        shown = [self._column, self._editor, self._report, self._plan, self._target]
+        shown = [self._editor, self._report, self._plan, self._target]
         held = {"js": "(...values) => segue.begin(values)", **QUIET}
         for trigger in (self._editor.submit, self._plan.submit, self._opener.click):
             trigger(self._act, self._saved, shown, **held).then(None, js="() => segue.hold(false)")
@@ -57,12 +57,12 @@ class EditorColumn:
             workspace = Visit(self._bot, saved, None).workspace
             return self._show(Desk(workspace, {})) if workspace.history(1) else gr.skip()
 
-        arrival.then(restore, self._saved, [self._column, self._editor, self._report], **QUIET)
+        arrival.then(restore, self._saved, [self._editor, self._report], **QUIET)
 
     def _act(self, saved: object, event: gr.EventData) -> dict[Any, Any]:
         sent = fields(event)
         if sent.get("action") == "close":
-            return {self._column: gr.update(visible="hidden"), self._editor: "", self._report: ""}
+            return {self._editor: "", self._report: ""}
         try:
             visit = Visit(self._bot, saved, None)
             if sent.get("action") == "aim":
@@ -74,11 +74,7 @@ class EditorColumn:
             return gr.skip()
 
     def _show(self, desk: Desk) -> dict[Any, Any]:
-        return {
-            self._column: gr.update(visible=True),
-            self._editor: desk.editor_panel(),
-            self._report: desk.report_panel(),
-        }
+        return {self._editor: desk.editor_panel(), self._report: desk.report_panel()}
 
     def _learn(self, saved: object) -> Any:
         yield gr.update(value="Adapting\u2026", interactive=False), gr.skip()

@@ -14,7 +14,7 @@ QUIET: dict[str, Any] = {"api_visibility": "private", "show_progress": "hidden"}
 
 
 def button(text: str, **options: Any) -> gr.Button:
-    return gr.Button(text, scale=0, size="md", min_width=7 * len(text) + 36, **options)
+    return gr.Button(text, scale=0, size="md", min_width=64, **options)
 
 
 def panel(value: str = "") -> gr.HTML:

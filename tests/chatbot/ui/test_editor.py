@@ -46,7 +46,9 @@ def test_a_visitor_teaches_adapts_chats_and_reloads_and_another_sees_none_of_it(
 
 def test_one_click_removes_a_link_and_the_plan_shows_the_old_route_beside_the_new(visit):
     page = visit("volcano")
+    adapt = page.get_by_role("button", name="Adapt the bot")
     say(page, "I play the piano")
+    expect(adapt).to_be_hidden()
     canvas = page.frame_locator(".drawing iframe").locator("canvas")
     canvas.click(
         position=canvas.evaluate("() => network.canvasToDOM(network.getPosition('piano'))")
@@ -59,6 +61,9 @@ def test_one_click_removes_a_link_and_the_plan_shows_the_old_route_beside_the_ne
     page.once("dialog", lambda dialog: dialog.accept())
     click(page, "Reset")
     expect(page.locator(".replanned")).to_have_count(0)
+    expect(adapt).to_be_visible()
+    page.locator(".editor [data-action=close]").click()
+    expect(adapt).to_be_hidden()
 
 
 def test_a_file_is_imported_changed_and_exported_and_its_text_stays_text(visit, tmp_path):
