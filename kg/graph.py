@@ -103,7 +103,8 @@ class Graph:
         starts, rows = self._incidence.indptr, self._incidence.indices
         if len(numbers) == 1:  # The usual case, for which SciPy's own indexing is slow.
             return self.table.take(rows[starts[numbers[0]] : starts[numbers[0] + 1]])
-        return self.table.take(np.unique(self._incidence[numbers].indices))
+        # Counting finds the distinct rows many times faster than `np.unique`, which hashes them.
+        return self.table.take(np.flatnonzero(np.bincount(self._incidence[numbers].indices)))
 
     def neighbours(self, concept: str) -> set[str]:
         table = self._around(concept)

@@ -56,7 +56,8 @@ class Steps:
         """The steps of a graph that is laid over this one's. Only the rows that change are made."""
         steps, size, rows = copy.copy(self), len(graph.concepts), graph.touched
         links = _Links.of(graph.touching(rows), graph.relations, size)
-        links = _Links(*(column[np.isin(links.start, rows)] for column in vars(links).values()))
+        is_own = np.isin(links.start, rows)
+        links = _Links(*(column[is_own] for column in vars(links).values()))
         degree = np.bincount(links.start, minlength=size)
         leads_on = degree > 1
         leads_on[: len(self.toll)] = True
@@ -68,7 +69,7 @@ class Steps:
         ends = np.stack([own.head, own.tail], axis=1)[::-1].astype(np.int64)  # The newest first.
         taught = np.stack([ends, ends[:, ::-1]], axis=1).reshape(-1, 2)
         offers: dict[int, list[int]] = {}
-        for start, end in taught[leads_on[taught[:, 1]]].tolist():
+        for start, end in zip(*taught[leads_on[taught[:, 1]]].T.tolist(), strict=True):
             if len(offered := offers.setdefault(start, [])) < OFFERS and end not in offered:
                 offered.append(end)
         names, pairs = graph.concepts, links.start * size + links.end
