@@ -6,13 +6,14 @@ from collections.abc import Callable
 from datetime import UTC, datetime
 from functools import cached_property
 from pathlib import Path
+from weakref import WeakValueDictionary
 
 import numpy as np
 
 from chatbot.chat import Chat
 from chatbot.crisis import CrisisDetector
 from chatbot.editor import workspace_key
-from chatbot.folders import cache_folder, home_folder
+from chatbot.folders import home_folder
 from chatbot.graphs import Graphs
 from chatbot.inputs import clean_concept
 from chatbot.routes import find_route
@@ -26,15 +27,16 @@ from chatbot.systems.baselines import Blurt, Greedy, ToldTheTarget
 from chatbot.systems.steered import CheapestRoute, NoPlan, TopKG
 from chatbot.turn import Conversation
 from chatbot.workspace import Workspace
+from chatbot.writers import Writers, check_default
 from kg.graph import Graph
 from kg.planner import Planner
-from models.adapter import find_adapter
 from models.discriminator import Discriminator, Judge
 from models.keyword.adaptable import AdaptableModel
 from models.keyword.model import KeywordModel
+from models.server import Server
 from models.steering import Steering
 from models.storage import ADML, DISCRIMINATOR, POLICY, SUPERVISED, check_weights, find_weights
-from models.writer import Writer, load_writer
+from models.writer import Writer
 
 LOCAL = "local"  # The owner of conversations held in Python or in the terminal.
 MAX_SEED = 2**63
@@ -47,31 +49,49 @@ WITHOUT_A_MODEL: dict[str, Callable[[Steering, Writer], Keyworded]] = {
 
 
 class Bot:
-    def __init__(self, home: Path, writer: str | Path, weights: Path | None = None) -> None:
+    def __init__(
+        self,
+        home: Path,
+        writer: str | Path,
+        weights: Path | None = None,
+        server: Server | None = None,
+    ) -> None:
         self._weights = weights and check_weights(weights)
-        adapter = find_adapter(writer)
+        check_default(writer, server)
         self.database = DatabaseFile(home / NAME)
         self.store, self.graphs = Store(self.database), Graphs(home, self.database)
         self.studies = StudyStore(self.database)
         self.encoder, graph = self.graphs.encoder, self.graphs.built.graph
         self.judge = Judge(Discriminator.load(find_weights(weights, DISCRIMINATOR)), self.encoder)
         self.policy = AdaptableModel.load(find_weights(weights, ADML, POLICY), graph.vectors)
-        self.writer = load_writer(adapter, cache_folder(), graph.kind, self.judge)
+        self.writers = Writers(writer, server, graph.kind, self.judge)
+        self.writer = self.writers.get()
         self._crisis = CrisisDetector(self.encoder)
         self.busy = threading.Lock()
         """Held for a turn. One uses every core, so two at once would only use more memory."""
+        self._chat_locks: WeakValueDictionary[str, threading.Lock] = WeakValueDictionary()
+        self._locking = threading.Lock()
 
     @classmethod
     def load(
-        cls, *, writer: str | Path = "gpt2", weights: Path | None = None, home: Path | None = None
+        cls,
+        *,
+        writer: str | Path = "gpt2",
+        weights: Path | None = None,
+        home: Path | None = None,
+        server: Server | None = None,
     ) -> "Bot":
         """The first load downloads the base models.
 
-        `writer` is "gpt2" or a folder from `segue train writer`. `weights` is a folder from the
-        other `segue train` commands, whose files take the place of the shipped ones.
+        `writer` is "gpt2", "smollm", "server" or a folder from `segue train writer`. `weights` is a
+        folder from the other `segue train` commands, whose files take the place of the shipped
+        ones. `server` takes the place of the SEGUE_SERVER_ variables.
         """
         return cls(
-            Path(home) if home else home_folder(), writer, Path(weights) if weights else None
+            Path(home) if home else home_folder(),
+            writer,
+            Path(weights) if weights else None,
+            server or Server.from_environment(),
         )
 
     @property
@@ -91,18 +111,21 @@ class Bot:
         """It is made by its first edit, and kept on disk."""
         return Workspace(self, workspace_key(name))
 
-    def system(self, name: str, workspace: Workspace | None = None) -> System:
+    def system(
+        self, name: str, workspace: Workspace | None = None, writer: str | None = None
+    ) -> System:
         if check_system(name) == "prompted":
             return self._prompted
         steering = workspace.steering if workspace else self.steering
         if name == "blurt":
             return Blurt(steering.graph)
+        wording = self._writer_for(steering, writer)
         if name == "topkg":
-            return self.topkg(steering, workspace.model if workspace else self.policy)
+            return TopKG(steering, wording, workspace.model if workspace else self.policy)
         if name in WITHOUT_A_MODEL:
-            return WITHOUT_A_MODEL[name](steering, self._writer_for(steering))
+            return WITHOUT_A_MODEL[name](steering, wording)
         kind = NoPlan if name == "no-plan" else TopKG
-        return kind(steering, self._writer_for(steering), self._supervised)
+        return kind(steering, wording, self._supervised)
 
     def topkg(self, steering: Steering, model: KeywordModel) -> TopKG:
         return TopKG(steering, self._writer_for(steering), model)
@@ -120,6 +143,7 @@ class Bot:
         *,
         seed: int | None = None,
         system: str = DEFAULT,
+        writer: str | None = None,
         workspace: str | Workspace | None = None,
         owner: str = LOCAL,
         hidden: bool = False,
@@ -138,6 +162,7 @@ class Bot:
             target=clean_concept(target, self.graphs.planner(_key(workspace) or EVERYONE).graph),
             hidden=hidden,
             workspace=_key(workspace),
+            writer=self.writers.check(writer),
         )
         self.store.add(conversation)
         return Chat(self, conversation)
@@ -154,9 +179,14 @@ class Bot:
         """Something concrete that everyone knows."""
         return str(rng.choice([target for target in self._targets if target != besides]))
 
-    def _writer_for(self, steering: Steering) -> Writer:
-        is_built = steering.planner is self.graphs.built
-        return self.writer if is_built else self.writer.for_graph(steering.graph)
+    def lock_of(self, conversation: str) -> threading.Lock:
+        """One for all who have the conversation open."""
+        with self._locking:
+            return self._chat_locks.setdefault(conversation, threading.Lock())
+
+    def _writer_for(self, steering: Steering, name: str | None = None) -> Writer:
+        writer, is_built = self.writers.get(name), steering.planner is self.graphs.built
+        return writer if is_built else writer.for_graph(steering.graph)
 
     @cached_property
     def _supervised(self) -> KeywordModel:

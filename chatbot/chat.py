@@ -1,5 +1,7 @@
 """One conversation: the turn loop. All its state is in the store, so any process can resume it."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager, nullcontext
 from dataclasses import replace
 from typing import TYPE_CHECKING
 
@@ -13,6 +15,7 @@ from chatbot.systems import DEFAULT, check_system
 from chatbot.systems.base import Cue, Keyworded, Move, System
 from chatbot.turn import Conversation, Phase, Turn, lines_of
 from chatbot.workspace import Workspace
+from chatbot.writers import SERVER
 from kg.graph import Graph
 from kg.planner import Planner
 from kg.words import mentions, same_word
@@ -36,6 +39,7 @@ class Chat:
     def __init__(self, bot: "Bot", conversation: Conversation) -> None:
         self._bot, self._store = bot, bot.store
         self.id, self._owner = conversation.id, conversation.owner
+        self._lock = bot.lock_of(self.id)
 
     @property
     def conversation(self) -> Conversation:
@@ -92,12 +96,12 @@ class Chat:
     def say(self, message: str) -> Turn:
         """The bot's answer to a message. The turn is on disk before this returns."""
         message = clean_message(message)
-        with self._bot.busy:
+        with self._writing():
             return self._answer(self.turns(MEMORY), message)
 
     def play(self) -> Turn:
         """A turn in which the bot writes the visitor's message too, steering on both sides."""
-        with self._bot.busy:
+        with self._writing():
             conversation, past = self.conversation, self.turns(MEMORY)
             if any(turn.phase == Phase.SUPPORT for turn in past):
                 raise ValueError("The bot will not play in this chat. Start a new one.")
@@ -113,22 +117,26 @@ class Chat:
 
     def retry(self) -> Turn:
         """Word the last reply anew."""
-        with self._bot.busy:
+        with self._writing():
             turns = self.turns(MEMORY + 1)
             if not turns or turns[-1].number < self.conversation.since:
                 raise ValueError("There is no reply toward this target to retry yet.")
             last = turns.pop()
             return self._answer(turns, last.message, replacing=last, played=last.played)
 
-    def switch(self, system: str) -> None:
-        """Steer with this system from the next turn on."""
-        with self._bot.busy:
-            self._store.update(replace(self.conversation, system=check_system(system)))
+    def switch(self, system: str | None = None, *, writer: str | None = None) -> None:
+        """Steer with this system, or write with this writer, from the next turn on."""
+        with self._lock:
+            now = self.conversation
+            system = now.system if system is None else check_system(system)
+            writer = self._bot.writers.check(writer) or now.writer
+            if (changed := replace(now, system=system, writer=writer)) != now:
+                self._store.update(changed)
 
     def retarget(self, target: str) -> None:
         """Start steering afresh, toward this target, from the next turn on."""
         target = clean_concept(target, self.planner.graph)
-        with self._bot.busy:
+        with self._lock:
             since = sum(turn.number + 1 for turn in self.turns(last=1))
             self._store.update(replace(self.conversation, target=target, since=since, hidden=False))
 
@@ -153,7 +161,16 @@ class Chat:
 
     def _system(self, conversation: Conversation, *, steers: bool) -> System:
         """Once the target is reached, every system chats on through the writer."""
-        return self._bot.system(conversation.system if steers else DEFAULT, self.workspace)
+        name = conversation.system if steers else DEFAULT
+        return self._bot.system(name, self.workspace, conversation.writer)
+
+    @contextmanager
+    def _writing(self) -> Iterator[None]:
+        """A turn that waits for a server leaves this machine's cores to other turns."""
+        with self._lock:
+            is_remote = self._bot.writers.resolve(self.conversation.writer) == SERVER
+            with nullcontext() if is_remote else self._bot.busy:
+                yield
 
     def _answer(
         self, past: list[Turn], message: str, *, replacing: Turn | None = None, played: bool = False

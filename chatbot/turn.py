@@ -72,6 +72,8 @@ class Conversation:
     """Whether the visitor has yet to guess the target."""
     workspace: str | None = None
     """The key of the workspace whose graph it runs on."""
+    writer: str | None = None
+    """None follows the bot's default."""
 
 
 def lines_of(turns: Iterable[Turn]) -> list[Line]:

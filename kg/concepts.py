@@ -1,5 +1,6 @@
 """Finds a message's concepts with spaCy, and ranks them by what the message is about."""
 
+import re
 import threading
 from dataclasses import dataclass
 from functools import cache
@@ -22,6 +23,13 @@ FILLERS = frozenset(
 NEGATIONS = frozenset({"no", "not", "n't", "nt", "never", "without"})
 NEGATION_REACH = 3
 PHRASE_WORDS = (2, 3)
+RARER = 1.5  # A lemma this many Zipf points under its word is another word: "rent" is not "rend".
+# What people say before they change the subject.
+SHIFT = re.compile(
+    r"\b(?:anyways?|anyhow|btw|by the way|unrelated|on (?:another|a different) note|off topic"
+    r"|oh,? (?:and|also))\b|[.!?] +also\b",
+    re.IGNORECASE,
+)
 
 # A concept's salience is its likeness to the whole message, plus these.
 TOPIC = (0.0, 0.2, 0.25)  # By topic grade.
@@ -41,6 +49,12 @@ class Mention:
     @property
     def is_subject(self) -> bool:
         return self.salience >= SUBJECT
+
+
+def new_subject(message: str) -> str:
+    """The part of a message with which it changes the subject, or "" if it does not."""
+    *before, after = SHIFT.split(message)
+    return after.strip(" ,.!") if before else ""
 
 
 @cache
@@ -100,10 +114,17 @@ class ConceptFinder:
             return None
         topics = [word for word in options if graph.traits.topic[graph.index[word]]]
         if not topics:
-            return (options[1:] or options)[0]
+            first, *others = options
+            least = self._zipf(first) - RARER
+            return next((w for w in others if self._zipf(w) > least), first)
         if token.text.endswith("ing") and token.text in graph and graph.is_noun(token.text):
             return token.text  # "training" is not about trains.
-        return topics[0] if token.text in forms(topics[0]) else None  # Nor is "born" about bears.
+        if graph.kind(token.text) == "adjective" and self._zipf(token.text) > self._zipf(topics[0]):
+            return token.text  # Nor is "tired" about tires,
+        return topics[0] if token.text in forms(topics[0]) else None  # or "born" about bears.
+
+    def _zipf(self, concept: str) -> float:
+        return float(self._graph.traits.zipf[self._graph.index[concept]])
 
     def _salience(self, concept: str, meaning: np.ndarray) -> float:
         graph = self._graph

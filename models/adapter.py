@@ -5,7 +5,10 @@ from pathlib import Path
 
 from safetensors import SafetensorError, safe_open
 
-SHIPPED = Path(__file__).parent / "weights" / "writer"
+from models.bases import BASES, Base
+
+SHIPPED = {name: Path(__file__).parent / "weights" / name for name in BASES}
+VISITOR = SHIPPED["gpt2"].with_name("visitor")
 CONFIG = "adapter_config.json"
 WEIGHTS = "adapter_model.safetensors"
 CALIBRATION = "calibration.safetensors"
@@ -13,16 +16,22 @@ FILES = (CONFIG, WEIGHTS, CALIBRATION)
 
 
 def find_adapter(writer: str | Path) -> Path:
-    """The folder of a writer: "gpt2" for the shipped one, or what `segue train writer` wrote."""
-    folder = SHIPPED if writer == "gpt2" else Path(writer)
+    """The folder of a writer: a shipped one's name, or what `segue train writer` wrote."""
+    folder = SHIPPED.get(writer, Path(writer)) if isinstance(writer, str) else writer
     if not all((folder / name).is_file() for name in FILES):
         raise ValueError(
-            f"There is no writer {str(writer)!r}: use gpt2, or a folder from `segue train writer`."
+            f"There is no writer {str(writer)!r}: "
+            f"use {', '.join(SHIPPED)}, or a folder from `segue train writer`."
         )
     try:
-        json.loads((folder / CONFIG).read_bytes())
+        base_of(folder)
         for name in (WEIGHTS, CALIBRATION):
             safe_open(folder / name, "numpy")
-    except (ValueError, SafetensorError) as error:
+    except (ValueError, LookupError, TypeError, SafetensorError) as error:
         raise ValueError(f"The writer in {folder} is damaged: copy or train it again.") from error
     return folder
+
+
+def base_of(folder: Path) -> Base:
+    repo = json.loads((folder / CONFIG).read_bytes())["base_model_name_or_path"]
+    return {base.repo: base for base in BASES.values()}[repo]

@@ -22,4 +22,4 @@ class Step(Protocol):
 
 class Decoder(Protocol):
     def begin(self, capacity: int) -> Step:
-        """A new sequence that holds START alone, with room for `capacity` tokens in all."""
+        """A new sequence of the start token alone, with room for `capacity` tokens in all."""

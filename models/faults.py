@@ -18,7 +18,7 @@ HARMLESS = re.compile(
     r"(?:an? (?:chat)?bot|a computer program|segue|afraid|sorry|glad|curious|here"
     r"|not sure|fine|happy to|(?:doing )?well)"
     r"|i (?:hope|see(?=[.,!]| why)|bet|guess|think|know|wonder(?:ed)?|understand|agree"
-    r"|imagine|hear you|was (?:just |only )?curious)"
+    r"|imagine|hear you|got mixed up|was (?:just |only )?curious)"
     r"|i (?:do not|don't|cannot|can't|never) \w+|i have (?:no|none)|we (?:can|could)"
     r"|i (?:can |just |only )+(?:chat|talk|help|listen)"
     r"|(?:can|may) i ask|my (?:mistake|apologies|pleasure))\b"
@@ -29,9 +29,13 @@ YES_OR_NO_QUESTION = re.compile(
 )
 
 
+def spoken(text: str) -> list[str]:
+    return re.findall(r"\w+(?:'\w+)?", fold(text))
+
+
 def runs(text: str) -> set[tuple[str, ...]]:
     """Every ECHO_WORDS words in a row."""
-    said = re.findall(r"\w+(?:'\w+)?", fold(text))
+    said = spoken(text)
     return set(zip(*(said[start:] for start in range(ECHO_WORDS)), strict=False))
 
 

@@ -1,4 +1,4 @@
-"""How a dialogue is spelled for GPT-2, in training and in use.
+"""How a dialogue is spelled for the writer, in training and in use.
 
     User: just got back from walking my dog
     Bot dog > park (place): A walk is good for you both. Do you take your dog to the park?
@@ -13,22 +13,21 @@ from collections.abc import Callable, Sequence
 from tokenizers import Tokenizer
 
 from kg.hub import model_file, reading
+from models.bases import GPT2, Base
 from models.transcript import Line
 
-BASE = "openai-community/gpt2"
-START = 50256  # <|endoftext|>, which opens every dialogue.
-NEWLINE = 198
+NEWLINE = 198  # In the tokenizers of both bases.
 WINDOW = 5  # Lines that the writer sees. More costs time, and GPT-2 drifts back to old subjects.
 MAX_LINE_TOKENS = 64  # Of a longer line, the writer sees the end.
 
 
 class Prompter:
-    def __init__(self, kind: Callable[[str], str]) -> None:
-        """`kind` says what sort of word a keyword is: all that GPT-2 may know of a rare one."""
-        with reading(model_file(BASE, "tokenizer.json")) as path:
+    def __init__(self, kind: Callable[[str], str], base: Base = GPT2) -> None:
+        """`kind` says what sort of word a keyword is: all that the model may know of a rare one."""
+        with reading(model_file(base.repo, "tokenizer.json")) as path:
             self.tokenizer = Tokenizer.from_file(str(path))
         self.tokenizer.encode_special_tokens = True
-        self.kind = kind
+        self.kind, self.base = kind, base
 
     def encode(self, text: str) -> list[int]:
         """The tokens of a text that follows a space, on one line."""
@@ -49,7 +48,7 @@ class Prompter:
         return [*self.encode(tidy(line.text))[-MAX_LINE_TOKENS:], NEWLINE]
 
     def prompt(self, history: Sequence[Line], coming: Line) -> list[int]:
-        """The tokens after START that lead up to the text of the line to come."""
+        """The tokens after the start token that lead up to the text of the line to come."""
         past = (self.heading(line) + self.body(line) for line in history[-WINDOW:])
         return [token for line in past for token in line] + self.heading(coming)
 

@@ -9,7 +9,7 @@ likeliest is given up, as it could not win.
 """
 
 import re
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass, field
 
 import numpy as np
@@ -17,6 +17,7 @@ import numpy as np
 from kg.graph import NOT_NOUNS
 from kg.words import forms
 from models.decoder import Decoder
+from models.faults import ECHO_WORDS, spoken
 from models.prompt import NEWLINE, Prompter
 
 TEMPERATURE = 0.65  # Lower makes more sense and less variety.
@@ -25,6 +26,7 @@ PATIENCE = 10  # Tokens before the keyword is favoured,
 URGE = 0.4  # and by how many nats more at each token after that.
 FOLLOW_THROUGH = 3.0  # Nats in favour of finishing a keyword that has been begun.
 OVERRUN = 2.5  # Nats against ending a question, and so the line, that lacks the keyword.
+ECHO = 20.0  # Nats against a word that would complete an echo.
 DEADLINE = 24
 BEHIND = 6.5  # Nats behind the likeliest at which a candidate is given up. Fewer is faster.
 MAX_TOKENS = 32  # Not counting a keyword forced at the deadline.
@@ -38,6 +40,8 @@ class Job:
     count: int
     rng: np.random.Generator
     behind: float = BEHIND
+    said: Collection[tuple[str, ...]] = ()
+    """Runs of words that a candidate must not complete."""
 
 
 @dataclass(frozen=True)
@@ -118,6 +122,7 @@ class Sampler:
                 row, token = log_probs[draft.key], self._forced(draft)
                 if token is None:
                     scores = self._scores(draft, row, may_end=not exactly)
+                    scores[self._echoing(draft, jobs[draft.job])] -= ECHO
                     token = _draw(scores / heat, jobs[draft.job].rng)
                 draft.add(token, float(row[token]))
             if not exactly:
@@ -150,6 +155,16 @@ class Sampler:
         inflected = forms(keyword, noun=self._prompter.kind(keyword) not in NOT_NOUNS)
         texts = (text for form in inflected for text in (form, form.title()))
         return [self._prompter.encode(text) for text in dict.fromkeys(texts)]
+
+    def _echoing(self, draft: _Draft, job: Job) -> list[int]:
+        """The first tokens of the words that would complete a run that was said before."""
+        if not job.said:
+            return []
+        last = tuple(spoken(self._prompter.decode(draft.ids))[1 - ECHO_WORDS :])
+        ends = {run[-1] for run in job.said if run[:-1] == last}
+        # Without its space too, or "so no" would come out as "sono".
+        texts = [gap + form for end in ends for form in (end, end.title()) for gap in ("", " ")]
+        return [self._prompter.tokenizer.encode(text).ids[0] for text in texts]
 
     def _forced(self, draft: _Draft) -> int | None:
         if not draft.forced:

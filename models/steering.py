@@ -5,17 +5,19 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from kg.concepts import ConceptFinder, Mention
+from kg.concepts import ConceptFinder, Mention, new_subject
 from kg.edited import EditedGraph
 from kg.encoder import Encoder, unit
 from kg.planner import ROUTES, Plan, Planner
-from kg.words import mentions, same_word
+from kg.words import mentions, same_word, words
 from models.transcript import Line
 
 MAX_TURNS = 8
 SOURCES = 3  # Of the message's concepts, how many routes may start from.
 ASIDE = 4.0  # The cost of starting from a concept, for each unit less salient than the first.
 PERSIST = 0.7  # The cost of going on from the bot's own keyword when the visitor named another.
+GIST = 0.35  # With nothing named to go on from, a topic this like the message will do,
+GIST_WORDS = 4  # if it is this long: "meh" is as like "brother" as that.
 HASTE = 0.12  # Added to each hop's cost for each turn gone, so that a drifting chat still arrives.
 
 
@@ -26,6 +28,8 @@ class Heard:
     subjects: tuple[Mention, ...]
     encoded: np.ndarray
     """The encoder's vectors of the last line and, if that has no subject, of the one before."""
+    shifted: bool = False
+    """Whether it changed the subject. Then only its new part was heard."""
 
 
 @dataclass(frozen=True)
@@ -66,6 +70,8 @@ class Steering:
     def hear(self, lines: Sequence[Line]) -> Heard:
         """After a bare "no", what is answered is the line before it."""
         last = lines[-1].text
+        if (news := new_subject(last)) and (subjects := self.subjects(news)):
+            return Heard(subjects, self.encode(news)[None], shifted=True)
         if (subjects := self.subjects(last)) or len(lines) == 1:
             return Heard(subjects, self.encode(last)[None])
         before = lines[-2]
@@ -79,10 +85,23 @@ class Steering:
         used = tuple(word for line in recent for word in (line.source, line.keyword) if word)
         subjects = heard.subjects[:SOURCES]
         sources = {m.concept: ASIDE * (subjects[0].salience - m.salience) for m in subjects}
-        if own := next((line.keyword for line in reversed(lines[-2:]) if line.keyword), None):
+        own = next((line.keyword for line in reversed(lines[-2:]) if line.keyword), None)
+        if own and not heard.shifted:
             sources[own] = min(sources.get(own, PERSIST), PERSIST)
         message = self.graph.vectors.place(unit(heard.encoded.sum(axis=0)))
+        if not sources and len(words(lines[-1].text)) >= GIST_WORDS:
+            sources = self._gist(message)
         return Outlook(tuple(lines), target, turns_gone, heard, message, sources, used)
+
+    def _gist(self, message: np.ndarray) -> dict[str, float]:
+        """The topics that a message is about without naming them, as "rent" is about landlords."""
+        topics = np.flatnonzero(self.graph.traits.topic)
+        likeness = self.graph.matrix[topics] @ message
+        return {
+            self.graph.concepts[topics[at]]: ASIDE * float(likeness.max() - likeness[at])
+            for at in np.argsort(-likeness)[:SOURCES]
+            if likeness[at] >= GIST
+        }
 
     def plan(self, outlook: Outlook, count: int = ROUTES) -> Plan:
         return self.planner.plan(

@@ -11,6 +11,7 @@ import torch
 from kg.graph import Graph
 from kg.offensive import is_offensive
 from kg.words import mentions, words
+from models.adapter import base_of
 from models.decoder import Decoder
 from models.discriminator import Judge
 from models.faults import (
@@ -19,10 +20,11 @@ from models.faults import (
     is_well_formed,
     misanswers,
     repeated_words,
+    runs,
     says_it_is_a_bot,
     sentences,
 )
-from models.onnx_gpt2 import OnnxDecoder
+from models.onnx_decoder import OnnxDecoder
 from models.prompt import Prompter
 from models.sampling import Candidate, Job, Sampler
 from models.transcript import Line
@@ -31,14 +33,13 @@ CANDIDATES = 10
 ROUNDS = 4  # Of sampling, while every candidate is faulty.
 # A candidate's score is its log-probability in nats, plus these. The sum, not the mean a token,
 # is what best told sensible candidates from silly ones: every added word is a chance to go wrong.
-JUDGEMENT = np.array([0.0, 0.5, 3.0, 0.5])  # Times the log of each answer of the discriminator.
+JUDGEMENT = np.array([0.0, 0.5, 1.0, 0.5])  # Times the log of each answer of the discriminator.
 RELEVANCE = 6.0  # Times its mean cosine with the lines that it answers,
 ENOUGH = 0.35  # up to this cosine, since more rewards dragging the visitor's words in.
 ADRIFT = 0.21  # Under this cosine with one of them it reads as a change of subject,
-ADRIFT_COST = 3.0  # and loses this much.
+ADRIFT_COST = 8.0  # and loses this much.
 REPEAT_COST = 3.0  # For each word that a sentence says twice.
-WORD_COST = 0.3  # For each word of the last sentence: short questions go wrong less.
-RUT_COST = 1.5  # For each sentence that opens as one of the speaker's last line did.
+RUT_COST = 0.5  # For each sentence that opens as one of the speaker's last line did.
 
 
 @dataclass(frozen=True)
@@ -56,28 +57,36 @@ class Request:
 
 class Writer:
     def __init__(self, sampler: Sampler, prompter: Prompter, judge: Judge) -> None:
-        self.sampler, self.prompter, self._judge = sampler, prompter, judge
+        self.sampler, self.prompter, self.judge = sampler, prompter, judge
+        self.guest: Callable[[], Writer] | None = None
+        """Gives the writer of the visitor's side, if that is another."""
 
     def for_graph(self, graph: Graph) -> "Writer":
         """The same writer, told by this graph what kind of word each keyword is."""
-        prompter = copy.copy(self.prompter)
-        prompter.kind = graph.kind
-        return Writer(self.sampler, prompter, self._judge)
+        writer = copy.copy(self)
+        writer.prompter = copy.copy(self.prompter)
+        writer.prompter.kind = graph.kind
+        if guest := self.guest:
+            writer.guest = lambda: guest().for_graph(graph)
+        return writer
 
     def write(self, requests: Sequence[Request]) -> list[str]:
-        """A line for each request, decoded as one batch."""
-        jobs = [
-            Job(self.prompter.prompt(r.history, r.coming), r.coming.keyword, r.candidates, r.rng)
-            for r in requests
-        ]
+        """A line for each request."""
+        guests = [r for r in requests if r.coming.speaker != "bot"]
+        if not (guests and self.guest):
+            return self._write(requests)
+        theirs = iter(self.guest().write(guests))
+        ours = iter(self._write([r for r in requests if r.coming.speaker == "bot"]))
+        return [next(ours if r.coming.speaker == "bot" else theirs) for r in requests]
+
+    def _write(self, requests: Sequence[Request]) -> list[str]:
+        """They are decoded as one batch."""
         pools: list[list[tuple[int, Candidate]]] = [[] for _ in requests]
         waiting = list(range(len(requests)))
         for attempt in range(ROUNDS):
             if not waiting:
                 break
-            sampled = self.sampler.sample(
-                [jobs[number] for number in waiting], heat=1 + attempt / 3
-            )
+            sampled = self._draft([requests[number] for number in waiting], attempt)
             for number, candidates in zip(waiting, sampled, strict=True):
                 distinct = {candidate.text: candidate for candidate in candidates}.values()
                 usable = (c for c in distinct if _may_be_said(c.text, requests[number]))
@@ -85,12 +94,26 @@ class Writer:
             waiting = [number for number in waiting if all(faults for faults, _ in pools[number])]
         return [self._best(pool, request) for pool, request in zip(pools, requests, strict=True)]
 
+    def _draft(self, requests: Sequence[Request], attempt: int) -> list[list[Candidate]]:
+        """Only a further attempt is steered off echoes, as that can bend a sentence."""
+        jobs = [
+            Job(
+                self.prompter.prompt(r.history, r.coming),
+                r.coming.keyword,
+                r.candidates,
+                r.rng,
+                said={run for line in r.history for run in runs(line.text)} if attempt else (),
+            )
+            for r in requests
+        ]
+        return self.sampler.sample(jobs, heat=1 + attempt / 3)
+
     def _best(self, pool: Sequence[tuple[int, Candidate]], request: Request) -> str:
         if not pool:
             raise ValueError("The bot found nothing fit to say to that. Try other words.")
         fewest = min(faults for faults, _ in pool)
         fit = list({c.text: c for faults, c in pool if faults == fewest}.values())
-        answers, vectors = self._judge.weigh(request.history, [candidate.text for candidate in fit])
+        answers, vectors = self.judge.weigh(request.history, [candidate.text for candidate in fit])
         judged = zip(fit, answers, vectors @ request.about.T, strict=True)
         scores = [_score(*scored, request) for scored in judged]
         return fit[int(np.argmax(scores))].text
@@ -100,12 +123,12 @@ def load_writer(adapter: Path, cache: Path, kind: Callable[[str], str], judge: J
     """In torch where there is a CUDA GPU, and otherwise in ONNX Runtime."""
     decoder: Decoder
     if torch.cuda.is_available():
-        from models.torch_gpt2 import TorchDecoder, load_merged  # transformers is slow to import.
+        from models.torch_decoder import TorchDecoder, load_merged  # Slow to import.
 
-        decoder = TorchDecoder(load_merged(adapter).to("cuda"))
+        decoder = TorchDecoder(load_merged(adapter).to("cuda"), base_of(adapter))
     else:
         decoder = OnnxDecoder(adapter, cache)
-    prompter = Prompter(kind)
+    prompter = Prompter(kind, base_of(adapter))
     return Writer(Sampler(decoder, prompter), prompter, judge)
 
 
@@ -135,7 +158,6 @@ def _score(
         - ADRIFT_COST * (cosines < ADRIFT).sum()
         - RUT_COST * ruts
         - REPEAT_COST * repeated_words(candidate.text)
-        - WORD_COST * len(words(sentences(candidate.text)[-1]))
     )
 
 

@@ -10,6 +10,9 @@ from chatbot.cli import main
 
 SHARED = Path(__file__).parents[2] / "shared" / "data"
 
+for name in ("URL", "MODEL", "KEY", "TIMEOUT"):  # No test calls the server of whoever runs it.
+    os.environ.pop(f"SEGUE_SERVER_{name}", None)
+
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 settings.load_profile("seeded")
 

@@ -20,11 +20,11 @@ from chatbot.bot import Bot
 from chatbot.simulation import BATCH, Scene, simulate
 from chatbot.turn import lines_of
 from models.adapter import SHIPPED
+from models.bases import GPT2, SMOLLM
 from models.decoder import Decoder
 from models.likelihood import mean_loss
-from models.prompt import START
 from models.sampling import Job
-from models.torch_gpt2 import TorchDecoder, load_merged
+from models.torch_decoder import TorchDecoder, load_merged
 from models.training.dialogues import BRIEF, bridges
 from models.transcript import Line
 
@@ -37,7 +37,7 @@ SELF_PLAY_SCENES = 18
 def report(home: Path, repeats: int) -> Iterator[Row]:
     bot = Bot.load(home=home)  # First, so that the model is converted before the warm start.
     yield from _warm_start(home)
-    reference = load_merged(SHIPPED)
+    reference = load_merged(SHIPPED["gpt2"])
     yield from _beside_generate(bot, reference, repeats)
     validation = bridges(BRIEF)[1]
     fast, exact = (
@@ -46,6 +46,7 @@ def report(home: Path, repeats: int) -> Iterator[Row]:
     )
     yield "Validation loss, nats a token", f"{fast:.3f}; float32 {exact:.3f} ({fast - exact:+.3f})"
     yield _step(bot.writer.sampler.decoder, reference, repeats)
+    yield from _smollm(bot, repeats)
     yield _self_play(bot)
     yield scale.long_conversation(bot, repeats)
     yield from scale.planning(bot)
@@ -77,7 +78,7 @@ def _beside_generate(bot: Bot, reference: GPT2LMHeadModel, repeats: int) -> Iter
     chat = bot.start(TARGETS[0], seed=0)
     *history, last = lines_of(chat.say(message) for message in MESSAGES[:2])
     prompt = bot.writer.prompter.prompt(history, Line("bot", "", last.source, last.keyword))
-    ids = torch.tensor([[START, *prompt]])
+    ids = torch.tensor([[GPT2.start, *prompt]])
     generate = partial(
         reference.generate,
         ids,
@@ -85,7 +86,7 @@ def _beside_generate(bot: Bot, reference: GPT2LMHeadModel, repeats: int) -> Iter
         do_sample=True,
         min_new_tokens=TOKENS,
         max_new_tokens=TOKENS,
-        pad_token_id=START,
+        pad_token_id=GPT2.start,
     )
     job = Job(prompt, last.keyword, CANDIDATES, np.random.default_rng(0))
     turns: list[float] = []
@@ -107,6 +108,25 @@ def _beside_generate(bot: Bot, reference: GPT2LMHeadModel, repeats: int) -> Iter
         "A whole turn, to the stored reply and the drawn plan",
         f"{1000 * turn:.0f} ms; one generate reply {1000 * one:.0f} ms (ratio {turn / one:.2f})",
     )
+
+
+def _smollm(bot: Bot, repeats: int) -> Iterator[Row]:
+    """Both writers get the same messages and targets, in turn."""
+    times: dict[str, list[float]] = {"smollm": [], "gpt2": []}
+    for seed, (name, turns) in itertools.product(range(repeats + 1), times.items()):
+        talk = bot.start(TARGETS[seed % len(TARGETS)], seed=seed, writer=name)
+        turns += [seconds(partial(scale.whole_turn, talk, m)) for m in MESSAGES[:TURNS_A_REPEAT]]
+    slow, fast = (1000 * statistics.median(turns[TURNS_A_REPEAT:]) for turns in times.values())
+    yield "A turn with smollm", f"{slow:.0f} ms; gpt2 {fast:.0f} ms (ratio {slow / fast:.2f})"
+    writer = bot.writers.get("smollm")
+    quick, exact = (
+        mean_loss(decoder, writer.prompter, bridges(BRIEF)[1])
+        for decoder in (
+            writer.sampler.decoder,
+            TorchDecoder(load_merged(SHIPPED["smollm"]), SMOLLM),
+        )
+    )
+    yield "Its validation loss", f"{quick:.3f}; float32 {exact:.3f} ({quick - exact:+.3f})"
 
 
 def _step(decoder: Decoder, reference: GPT2LMHeadModel, repeats: int) -> Row:

@@ -26,6 +26,7 @@ from chatbot.cli.options import (
 from chatbot.cli.study import study
 from chatbot.cli.train import train
 from kg.hub import SetupError
+from models.server import ServerError
 
 COMMANDLINE = click.core.ParameterSource.COMMANDLINE
 
@@ -127,7 +128,7 @@ def chat(target: str, writer: str, weights: Path | None, **options: Any) -> None
             continue
         try:
             turn = talk.say(message.strip())
-        except ValueError as error:
+        except (ValueError, ServerError) as error:
             click.echo(f"[{error}]", err=True)
             continue
         click.echo(turn.reply)

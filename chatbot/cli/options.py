@@ -35,7 +35,7 @@ COUNT = click.IntRange(min=1)
 SEED = click.IntRange(0, 2**32 - 1)
 
 writer_option = click.option(
-    "--writer", default="gpt2", help="gpt2, or a folder from `segue train writer`."
+    "--writer", default="gpt2", help="gpt2, smollm, server, or a folder from `segue train writer`."
 )
 system_option = click.option("--system", type=click.Choice(list(SYSTEMS)), default=DEFAULT)
 workspace_option = click.option("--workspace", metavar="NAME", help="[default: everyone's graph]")

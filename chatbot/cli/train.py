@@ -7,6 +7,7 @@ from typing import Any
 import click
 
 from chatbot.cli.options import COUNT, EXISTING_FILE, FOLDER, SEED, echo_table, given, writer_option
+from models.bases import BASES
 
 RATE = click.FloatRange(0, 1, min_open=True)
 
@@ -25,14 +26,18 @@ def train() -> None:
 
 @train.command("writer")
 @click.option("--out", type=FOLDER, default="runs/writer", help="Where the adapter goes.")
+@click.option("--base", type=click.Choice(list(BASES)), help="[default: gpt2, or --start-from's]")
 @click.option("--bridges", type=EXISTING_FILE, help="Transcripts.  [default: the shipped set]")
 @click.option("--chit-chat", type=click.IntRange(min=0), help="Turns of public chit-chat to add.")
+@click.option("--limit", type=COUNT, help="Use the first N of those transcripts.")
+@click.option("--drills", type=click.IntRange(min=0), help="Passes over each word's question.")
+@click.option("--recitals", type=click.IntRange(min=0), help="Passes over the bare questions.")
 @click.option("--start-from", metavar="WRITER", help="Train on from this writer, not from nothing.")
 @click.option("--learning-rate", type=RATE)
 @click.option("--epochs", type=COUNT)
 @click.option("--seed", type=SEED)
 def train_writer(out: Path, bridges: Path | None, start_from: str | None, **options: Any) -> None:
-    """Fine-tune GPT-2 with LoRA to write a reply from its context and keyword."""
+    """Fine-tune GPT-2 or SmolLM2 with LoRA to write a reply from its context and keyword."""
     from models.adapter import find_adapter
     from models.training import dialogues, writer
 

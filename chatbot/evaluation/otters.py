@@ -17,7 +17,7 @@ from kg.encoder import Encoder
 from kg.graph import Graph
 from kg.offensive import is_offensive
 from kg.planner import Planner
-from models.onnx_gpt2 import OnnxDecoder
+from models.onnx_decoder import OnnxDecoder
 from models.otters import Pair, candidates, otters_pairs, prompt_lines
 from models.prompt import Prompter
 from models.sampling import Job, Sampler

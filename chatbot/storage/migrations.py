@@ -69,3 +69,8 @@ def create_studies(db: Database) -> None:
     db.table("items").create_index(["study", "rated"])
     db.table("items").create_index(["given"])
     db.table("sheets").create_index(["study", "state"])
+
+
+@migrations()
+def add_writer(db: Database) -> None:
+    db.table("conversations").add_column("writer", str)

@@ -9,23 +9,22 @@ from transformers import AutoModelForCausalLM, AutoTokenizer
 from chatbot.systems.base import Cue, Move, Reply
 from kg.hub import model_file, reading
 from kg.offensive import is_offensive
-from models.faults import sentences
-from models.prompt import WINDOW, tidy
+from models.bases import SMOLLM
+from models.instruct import inert, whole_sentences
+from models.prompt import WINDOW
 
-REPO = "HuggingFaceTB/SmolLM2-360M-Instruct"
 FILES = ("config.json", "tokenizer.json", "tokenizer_config.json", "model.safetensors")
 INSTRUCTION = (
     'You are making small talk. Steer the chat step by step to the topic "{0}", '
     'and say the word "{0}". Reply in one or two short sentences.'
 )
 MAX_TOKENS = 40
-SENTENCES = 3
 TRIES = 3
 
 
 class Prompted:
     def __init__(self) -> None:
-        weights = [model_file(REPO, name) for name in FILES][-1]
+        weights = [model_file(SMOLLM.repo, name) for name in FILES][-1]
         with reading(weights):
             self._tokenizer = AutoTokenizer.from_pretrained(weights.parent, padding_side="left")
             self._model = AutoModelForCausalLM.from_pretrained(weights.parent, dtype=torch.float32)
@@ -58,23 +57,17 @@ class Prompted:
         texts = tokenizer.batch_decode(
             ids[:, inputs["input_ids"].shape[1] :], skip_special_tokens=True
         )
-        return [_whole_sentences(text) for text in texts]
+        return [whole_sentences(text) for text in texts]
 
 
 def _messages(cue: Cue) -> list[dict[str, str]]:
-    """The last line is always the other side's. A typed "<|" cannot open a turn of the template."""
+    """The last line is always the other side's."""
     lines = cue.lines[-WINDOW:]
     roles = ["assistant" if back % 2 else "user" for back in reversed(range(len(lines)))]
     return [
         {"role": "system", "content": INSTRUCTION.format(cue.target)},
         *(
-            {"role": role, "content": tidy(line.text).replace("<", "< ")}
+            {"role": role, "content": inert(line.text)}
             for role, line in zip(roles, lines, strict=True)
         ),
     ]
-
-
-def _whole_sentences(text: str) -> str:
-    parts = sentences(" ".join(text.split()))[:SENTENCES]
-    is_cut_off = len(parts) > 1 and parts[-1][-1] not in '.?!"'
-    return " ".join(parts[: len(parts) - is_cut_off])

@@ -14,7 +14,7 @@ from chatbot.bot import Bot
 from chatbot.systems import DEFAULT
 from chatbot.ui import panels
 from chatbot.ui.editor_column import EditorColumn
-from chatbot.ui.endpoint import TURNS
+from chatbot.ui.endpoint import turns_queue
 from chatbot.ui.errors import REFUSALS
 from chatbot.ui.plan import plan_panel
 from chatbot.ui.visit import OFFERED, Visit
@@ -46,6 +46,15 @@ class ChatTab:
                 min_width=230,
                 elem_id="system",
             )
+            self._writer = gr.Dropdown(
+                [(f"{name}: {about}", name) for name, about in bot.writers.offered.items()],
+                value=bot.writers.default,
+                label="Writer",
+                filterable=False,
+                scale=0,
+                min_width=150,
+                elem_id="writer",
+            )
             with gr.Row(visible=False, elem_classes="controls") as self._game:
                 guess = gr.Textbox(placeholder="Your guess", label="Your guess", container=False)
                 try_guess = button("Guess", variant="primary")
@@ -76,16 +85,17 @@ class ChatTab:
                 self._plan = panel(plan_panel(None))
             editor = EditorColumn(bot, saved, self._plan, self._target, edit)
         editor.add_report()
+        self._state = [saved, self._target, self._system, self._writer]
         with gr.Accordion("Your chats"):
             self._history = panel("")
             with gr.Row(elem_classes="controls"):
                 download_all, delete_all = button("Download all"), button("Delete all")
 
-        message = self._message
+        message, turns = self._message, turns_queue(bot)
         editor.restore_after(self._on([page.load], Visit.arrive))
-        self._on([message.submit, send.click], Visit.say, typed=message, concurrency_id=TURNS)
-        self._on([retry.click], Visit.retry, concurrency_id=TURNS)
-        self._listen([self._watch.click], self._play_both_sides, [], concurrency_id=TURNS)
+        self._on([message.submit, send.click], Visit.say, typed=message, **turns)
+        self._on([retry.click], Visit.retry, **turns)
+        self._listen([self._watch.click], self._play_both_sides, [], **turns)
         self._random.click(self._another, self._target, self._target, **QUIET)
         self._on([new.click], Visit.leave)
         self._on([play.click], Visit.start_game)
@@ -93,7 +103,7 @@ class ChatTab:
         self._on([give_up.click], Visit.give_up)
         self._on([delete.click], Visit.delete, question="Delete this chat?")
         self._on([delete_all.click], Visit.delete_all, question="Delete all your chats?")
-        self._on_button_in(self._chat, concurrency_id=TURNS)
+        self._on_button_in(self._chat, **turns)
         self._on_button_in(self._history)
         for trigger, everything in ((download, False), (download_all, True)):
             on_download(trigger, "segue-chats.jsonl", partial(self._export, everything), [saved])
@@ -124,8 +134,9 @@ class ChatTab:
         """`typed` is a box whose text goes to the action, and which is emptied if that succeeds."""
         boxes = [typed] if typed else []
 
-        def listener(saved: object, target: str, system: str, *texts: str) -> dict[Any, Any]:
-            updates = self._act((saved, target, system), lambda visit: action(visit, *texts))
+        def listener(*values: Any) -> dict[Any, Any]:
+            state, texts = values[: len(self._state)], values[len(self._state) :]
+            updates = self._act(state, lambda visit: action(visit, *texts))
             return updates | dict.fromkeys(boxes, "") if updates else gr.skip()
 
         return self._listen(triggers, listener, boxes, **options)
@@ -145,9 +156,10 @@ class ChatTab:
                 action(visit, sent.get("value", ""))
 
         def listener(
-            saved: object, target: str, system: str, event: gr.EventData
+            saved: object, target: str, system: str, writer: str, event: gr.EventData
         ) -> dict[Any, Any]:
-            return self._act((saved, target, system), partial(act, sent=fields(event))) or gr.skip()
+            state = (saved, target, system, writer)
+            return self._act(state, partial(act, sent=fields(event))) or gr.skip()
 
         self._listen([source.submit], listener, [], **options)
 
@@ -164,16 +176,14 @@ class ChatTab:
         return gr.on(
             triggers,
             listener,
-            [self._saved, self._target, self._system, *boxes],
-            [self._saved, self._target, self._system, *shown, *boxes],
+            [*self._state, *boxes],
+            [*self._state, *shown, *boxes],
             js=f"(...values) => segue.begin(values, {json.dumps(question)})",
             **QUIET,
             **options,
         ).then(None, js="() => segue.hold(false)")
 
-    def _act(
-        self, state: tuple[object, str, str], action: Callable[[Visit], None]
-    ) -> dict[Any, Any]:
+    def _act(self, state: Sequence[Any], action: Callable[[Visit], None]) -> dict[Any, Any]:
         """The page after an action. If it is refused, a toast says why and nothing changes."""
         try:
             visit = Visit(self._bot, *state)
@@ -195,6 +205,7 @@ class ChatTab:
             self._saved: visit.saved,
             self._target: gr.update(value=None if hidden else target, visible=not hidden),
             self._system: visit.system,
+            self._writer: visit.writer,
             self._chat: panels.chat_panel(chat),
             self._plan: plan_panel(chat),
             self._history: panels.history_panel(listed, chat.id if chat else None),

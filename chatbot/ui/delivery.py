@@ -7,6 +7,7 @@ from chatbot.chat import Chat
 from chatbot.inputs import clean_concept, clean_message
 from chatbot.systems import DEFAULT
 from chatbot.turn import Turn
+from chatbot.ui.errors import REFUSALS
 from chatbot.workspace import Workspace
 
 
@@ -18,9 +19,11 @@ def deliver(
     owner: str,
     system: str | None = None,
     workspace: Workspace | None = None,
+    writer: str | None = None,
 ) -> tuple[Chat, Turn]:
-    """Start the chat if need be, and answer. A `target` or `system` of None keeps the chat's."""
+    """Start the chat if need be, and answer. What is given as None stays as the chat has it."""
     message = clean_message(message)  # First, so that a refused message changes nothing.
+    is_new = chat is None
     if bot.is_crisis(message):  # A bad target must not stand between this visitor and help.
         anywhere = bot.random_target(np.random.default_rng())
         chat = chat or bot.start(anywhere, owner=owner, workspace=workspace)
@@ -28,6 +31,10 @@ def deliver(
         chat = bot.start(target or "", owner=owner, system=system or DEFAULT, workspace=workspace)
     elif target is not None and clean_concept(target, chat.planner.graph) != chat.target:
         chat.retarget(target)
-    if system and system != chat.conversation.system:
-        chat.switch(system)
-    return chat, chat.say(message)
+    try:
+        chat.switch(system, writer=writer)
+        return chat, chat.say(message)
+    except REFUSALS:
+        if is_new:  # Its id was never given out, so it would only clutter the visitor's list.
+            bot.store.delete(owner, chat.id)
+        raise

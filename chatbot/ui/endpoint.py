@@ -7,9 +7,16 @@ import gradio as gr
 from chatbot.bot import Bot
 from chatbot.ui.delivery import deliver
 from chatbot.ui.errors import REFUSALS, for_visitor
+from chatbot.writers import SERVER
 
 OWNER = "api"  # The page's chats have other owners, so the endpoint cannot open them.
-TURNS = "turns"  # Every listener that writes a reply waits in this one queue.
+SERVER_TURNS = 8  # Turns at once where a server may write them. Local ones still go one by one.
+
+
+def turns_queue(bot: Bot) -> dict[str, Any]:
+    """The options of every listener that writes a reply: all wait in one queue."""
+    limit = SERVER_TURNS if SERVER in bot.writers.offered else 1
+    return {"concurrency_id": "turns", "concurrency_limit": limit}
 
 
 def add_endpoint(bot: Bot) -> None:
@@ -23,4 +30,4 @@ def add_endpoint(bot: Bot) -> None:
         fields = ("reply", "target", "keyword", "route", "reached", "offer")
         return {"conversation": talk.id} | {name: getattr(turn, name) for name in fields}
 
-    gr.api(chat, api_name="chat", concurrency_id=TURNS)
+    gr.api(chat, api_name="chat", **turns_queue(bot))

@@ -3,6 +3,7 @@
 import logging
 
 from kg.hub import SetupError
+from models.server import ServerError
 
 REFUSALS = (ValueError, SetupError)
 
@@ -11,5 +12,6 @@ def for_visitor(error: Exception) -> str:
     """A fault of the machine names paths and remedies that are for the operator alone."""
     if isinstance(error, SetupError):
         logging.getLogger("segue").error("%s", error)
-        return "The server could not use its disk: try again later, or ask its operator."
+        if not isinstance(error, ServerError):
+            return "The server could not use its disk or a model: try later, or ask its operator."
     return str(error)

@@ -22,7 +22,7 @@ MASTHEAD = (
 )
 CREDIT = (
     '<p class="credit">Links from <a href="https://conceptnet.io">ConceptNet</a> (CC BY-SA 4.0) '
-    "and WordNet. Replies by GPT-2, which can be wrong.</p>"
+    "and WordNet. Replies by a language model, which can be wrong.</p>"
 )
 THEME = gr.themes.Soft(  # System fonts: Gradio's own would be fetched from Google.
     primary_hue="indigo",

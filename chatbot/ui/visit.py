@@ -14,12 +14,13 @@ from chatbot.storage.studies import OwnScore
 from chatbot.studies.own import score_own
 from chatbot.systems import DEFAULT, SYSTEMS
 from chatbot.ui.delivery import deliver
+from chatbot.ui.errors import REFUSALS
 from chatbot.ui.rating import scores
 from chatbot.workspace import Workspace
 from models.steering import MAX_TURNS
 
 TOKEN_BYTES = 24
-# No visitor may set off the download of another model, or have it loaded.
+# `prompted` runs a float32 model of 1.5 GB, which no visitor may have loaded.
 OFFERED = {name: about for name, about in SYSTEMS.items() if name != "prompted"}
 
 
@@ -32,10 +33,18 @@ def owner_of(saved: object) -> str:
 class Visit:
     """One browser's chats. `saved` is from its local storage: a secret token and a chat's id."""
 
-    def __init__(self, bot: Bot, saved: object, target: str | None, system: object = None) -> None:
+    def __init__(
+        self,
+        bot: Bot,
+        saved: object,
+        target: str | None,
+        system: object = None,
+        writer: object = None,
+    ) -> None:
         kept = saved if isinstance(saved, dict) else {}
         self._bot, self.target = bot, target or ""
         self.system = next((name for name in OFFERED if name == system), DEFAULT)
+        self.writer = bot.writers.resolve(writer)
         self._token = str(kept.get("token") or secrets.token_urlsafe(TOKEN_BYTES))
         self.owner = owner_of({"token": self._token})
         self.workspace = Workspace(bot, BROWSER + self.owner)
@@ -50,27 +59,42 @@ class Visit:
 
     def arrive(self) -> None:
         """A random target is ready, so that one click starts a conversation."""
-        self.system = self.chat.conversation.system if self.chat else self.system
+        if self.chat:
+            conversation = self.chat.conversation
+            self.system = conversation.system
+            self.writer = self._bot.writers.resolve(conversation.writer)
         self.target = self.target or self._bot.random_target(np.random.default_rng())
 
     def say(self, message: str) -> None:
         is_game = self.chat is not None and self.chat.conversation.hidden
         target = None if is_game else self.target
         self.chat, _ = deliver(
-            self._bot, self.chat, message, target, self.owner, self.system, self.workspace
+            self._bot,
+            self.chat,
+            message,
+            target,
+            self.owner,
+            self.system,
+            self.workspace,
+            self.writer,
         )
 
     def watch(self) -> Iterator[None]:
         """A new chat in which the bot plays both sides. It yields after each turn."""
         self.chat = self._start(self.target)
         for _ in range(MAX_TURNS):
-            turn = self.chat.play()
+            try:
+                turn = self.chat.play()
+            except REFUSALS:
+                if not self.chat.turns(last=1):
+                    self.delete()
+                raise
             yield
             if turn.reached:
                 return
 
     def retry(self) -> None:
-        self._current().switch(self.system)
+        self._current().switch(self.system, writer=self.writer)
         self._current().retry()
 
     def retarget(self, target: str) -> None:
@@ -118,7 +142,12 @@ class Visit:
 
     def _start(self, target: str, *, hidden: bool = False) -> Chat:
         return self._bot.start(
-            target, owner=self.owner, system=self.system, workspace=self.workspace, hidden=hidden
+            target,
+            owner=self.owner,
+            system=self.system,
+            writer=self.writer,
+            workspace=self.workspace,
+            hidden=hidden,
         )
 
     def _current(self) -> Chat:

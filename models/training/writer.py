@@ -1,9 +1,10 @@
-"""Fine-tunes GPT-2 with LoRA to write a line from its context and keyword (TopKG, equation 2)."""
+"""Fine-tunes a base with LoRA to write a line from its context and keyword (TopKG, equation 2)."""
 
 import random
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
+from typing import cast
 
 import torch
 from accelerate import Accelerator
@@ -11,20 +12,26 @@ from accelerate.utils import set_seed
 from peft import LoraConfig, PeftModel, get_peft_model
 from torch.nn.functional import cross_entropy
 from torch.nn.utils.rnn import pad_sequence
-from transformers import GPT2LMHeadModel
+from transformers import PreTrainedModel
 
 from kg.graph import Graph
+from models.adapter import base_of
+from models.bases import BASES, GPT2
 from models.corpora import chit_chat
-from models.prompt import START, Prompter
-from models.torch_gpt2 import calibrate, load_base, save_adapter
+from models.likelihood import mean_loss
+from models.prompt import Prompter
+from models.torch_decoder import TorchDecoder, calibrate, load_base, load_merged, save_adapter
 from models.training import dialogues
+from models.training.drills import drills, recitals
 from models.training.loop import Schedule, fit
 from models.transcript import Line, Transcript
 
 # How much a token of each speaker counts. Visitors' lines are learned too, for simulated visitors.
 WEIGHTS = {"bot": 1.0, "user": 0.4, "context": 0.0}
-COMMON_TOKENS = 6000  # GPT-2 numbers its tokens roughly by frequency.
+COMMON_TOKENS = 6000  # Both bases number their tokens roughly by frequency.
 CALIBRATION_DIALOGUES = 32
+GPT2_TARGETS = ["c_attn", "c_proj", "c_fc"]
+LLAMA_TARGETS = [f"{name}_proj" for name in ("q", "k", "v", "o", "gate", "up", "down")]
 
 
 @dataclass(frozen=True)
@@ -33,7 +40,16 @@ class Settings:
     """Over the plain bridges. The rest is seen once, early, so the plain style is learned last."""
     chit_chat: int = 120
     """How many host-like turns of the public corpora to mix in."""
-    rank: int = 32
+    drills: int = 0
+    """Passes over the words of `models.training.drills`, mixed with the plain bridges."""
+    recitals: int = 0
+    """More such passes, of the bare questions."""
+    limit: int | None = None
+    """Use only the first so many bridges."""
+    base: str | None = None
+    """By default that of the adapter to start from, or else GPT-2."""
+    rank: int | None = None
+    """By default the base's."""
     learning_rate: float = 1e-3
     batch_size: int = 8
     """Dialogues a step."""
@@ -55,10 +71,10 @@ class LineLoss(torch.nn.Module):
     head: torch.Tensor
     place: torch.Tensor
 
-    def __init__(self, model: GPT2LMHeadModel, vocabulary: Sequence[int]) -> None:
+    def __init__(self, model: PreTrainedModel, vocabulary: Sequence[int]) -> None:
         super().__init__()
-        self.body = model.transformer
-        embeddings = self.body.wte.weight.detach()
+        self.body = model.base_model
+        embeddings = cast(torch.Tensor, model.get_input_embeddings().weight).detach()
         place = torch.zeros(len(embeddings), dtype=torch.long)
         place[list(vocabulary)] = torch.arange(len(vocabulary))
         self.register_buffer("head", embeddings[list(vocabulary)], persistent=False)
@@ -84,8 +100,12 @@ def train_writer(
     rng = random.Random(settings.seed)
     accelerator = Accelerator()
     graph = Graph.load()
-    prompter = Prompter(graph.kind)
+    base = BASES[settings.base] if settings.base else base_of(start) if start else GPT2
+    if start and base != base_of(start):
+        raise ValueError(f"The writer in {start} is on {base_of(start).title}, not {base.title}.")
+    prompter = Prompter(graph.kind, base)
     training, validation = dialogues.bridges(bridges)
+    training = training[: settings.limit]
     plain = [transcript for transcript in training if transcript.system != dialogues.ELABORATE]
     if not plain:
         raise ValueError(f"{bridges.name} holds no dialogues to train on.")
@@ -93,13 +113,16 @@ def train_writer(
     if settings.chit_chat:
         hosts = list(dialogues.host_turns(chit_chat(), graph))
         others += rng.sample(hosts, min(len(hosts), settings.chit_chat))
+    if settings.drills or settings.recitals:
+        plain += [*drills(graph, settings.drills, rng), *recitals(graph, settings.recitals, rng)]
+        rng.shuffle(plain)
     half = len(plain) // 2
     stages = [others + plain[:half], plain[half:], *[plain] * (settings.epochs - 1)]
     batches = [b for stage in stages for b in batches_of(stage, prompter, settings.batch_size, rng)]
-    model = fit_writer(accelerator, batches, plain, prompter, settings, out, start)
+    fit_writer(accelerator, batches, plain, prompter, settings, out, start)
     if not (accelerator.is_main_process and validation):
         return None
-    return _bot_loss(model, validation, prompter)
+    return mean_loss(TorchDecoder(load_merged(out), base), prompter, validation)
 
 
 def fit_writer(
@@ -110,33 +133,40 @@ def fit_writer(
     settings: Settings,
     out: Path,
     start: Path | None = None,
-) -> GPT2LMHeadModel:
+) -> None:
     """Train an adapter and write it to `out`, calibrated for quantising on `typical` dialogues."""
-    model = load_base()
+    # Frozen weights in float32 would be cast again at every step.
+    dtype = torch.bfloat16 if accelerator.mixed_precision == "bf16" else torch.float32
+    model = load_base(prompter.base, dtype)
     if start:
         lora = PeftModel.from_pretrained(model, start, is_trainable=True)
     else:
-        lora = add_lora(model, settings.rank)
+        lora = add_lora(model, settings.rank or prompter.base.rank, prompter.base.scale)
     used = {token for batch in batches for example in batch for token in example.ids}
     objective = LineLoss(model, sorted(used.union(range(COMMON_TOKENS))))
     schedule = Schedule(settings.learning_rate)
     fit(accelerator, objective, batches, collate, schedule, out / "checkpoints")
     if accelerator.is_main_process:
         sample = [example_of(t.turns, prompter).ids for t in typical[-CALIBRATION_DIALOGUES:]]
-        save_adapter(lora, calibrate(model, sample), out)
-    return model
+        save_adapter(lora, prompter.base, out)
+        calibrate(load_merged(out), sample, out)
 
 
-def add_lora(base: GPT2LMHeadModel, rank: int) -> PeftModel:
+def add_lora(base: PreTrainedModel, rank: int, scale: int = 1) -> PeftModel:
     """Changes `base` in place. The result is peft's handle on the new weights."""
-    targets = ["c_attn", "c_proj", "c_fc"]
-    config = LoraConfig(r=rank, lora_alpha=rank, target_modules=targets, fan_in_fan_out=True)
+    is_gpt2 = base.config.model_type == "gpt2"
+    config = LoraConfig(
+        r=rank,
+        lora_alpha=rank * scale,
+        target_modules=GPT2_TARGETS if is_gpt2 else LLAMA_TARGETS,
+        fan_in_fan_out=is_gpt2,
+    )
     return get_peft_model(base, config)
 
 
 def example_of(lines: Sequence[Line], prompter: Prompter) -> Example:
     """A whole dialogue as one sequence, so each line is read once however many follow it."""
-    ids, weights = [START], [0.0]
+    ids, weights = [prompter.base.start], [0.0]
     for number, line in enumerate(lines):
         heading, body = prompter.heading(line), prompter.body(line)
         is_opener = number == 0 and line.speaker != "bot"
@@ -165,17 +195,3 @@ def batches_of(
     batches = [examples[start : start + size] for start in range(0, len(examples), size)]
     rng.shuffle(batches)
     return batches
-
-
-@torch.no_grad()
-def _bot_loss(
-    model: GPT2LMHeadModel, transcripts: Sequence[Transcript], prompter: Prompter
-) -> float:
-    objective = LineLoss(model, range(model.config.vocab_size))
-    total = tokens = 0.0
-    for transcript in transcripts:
-        batch = collate([example_of(transcript.turns, prompter)])
-        of_bot = (batch["weights"] == WEIGHTS["bot"]).float().to(model.device)
-        total += float(objective(batch["ids"].to(model.device), of_bot) * of_bot.sum())
-        tokens += float(of_bot.sum())
-    return total / tokens

@@ -3,9 +3,10 @@ import pytest
 
 from chatbot.simulation import Scene, simulate
 from chatbot.systems.base import Cue
-from chatbot.systems.prompted import _messages, _whole_sentences
+from chatbot.systems.prompted import _messages
 from chatbot.systems.steered import TopKG
 from kg.words import mentions
+from models.instruct import whole_sentences
 from models.transcript import Line
 
 MESSAGE = "I play the piano"
@@ -75,4 +76,4 @@ def test_a_message_cannot_open_a_turn_in_the_prompted_models_template():
     system, user = _messages(cue)
     assert '"tea"' in system["content"]
     assert "<|" not in user["content"]
-    assert _whole_sentences("Nice.\nDo you like tea? I was") == "Nice. Do you like tea?"
+    assert whole_sentences("Nice.\nDo you like tea? I was") == "Nice. Do you like tea?"

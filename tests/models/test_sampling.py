@@ -1,14 +1,18 @@
 """On a tiny untrained GPT-2, which would never say a keyword of its own accord."""
 
+from dataclasses import replace
+
 import numpy as np
 import pytest
 import torch
 from transformers import GPT2Config, GPT2LMHeadModel
 
 from kg.words import mentions
-from models.prompt import START
+from models.bases import GPT2
+from models.faults import runs
 from models.sampling import Job, Sampler
-from models.torch_gpt2 import TorchDecoder
+from models.torch_decoder import TorchDecoder
+from models.transcript import Line
 
 
 @pytest.fixture(scope="module")
@@ -47,6 +51,16 @@ def test_a_shared_sequence_gives_the_probabilities_of_a_plain_forward_pass(tiny,
         0
     ]:
         with torch.no_grad():
-            logits = tiny(torch.tensor([[START, 5, 6, *candidate.text]])).logits[0, 2:-1]
+            logits = tiny(torch.tensor([[GPT2.start, 5, 6, *candidate.text]])).logits[0, 2:-1]
         expected = logits.log_softmax(-1)[range(9), candidate.text]
         assert np.allclose(candidate.log_probs, expected, atol=1e-3)
+
+
+def test_a_run_that_was_said_is_not_completed(bot):
+    history = [Line("user", "What do you do on weekends?")]
+    prompt = bot.writer.prompter.prompt(history, Line("bot", "", "weekend", "hobby"))
+    (free,) = bot.writer.sampler.sample([job(prompt, "hobby")])
+    said = {run for candidate in free for run in runs(candidate.text)}
+    (steered,) = bot.writer.sampler.sample([replace(job(prompt, "hobby"), said=said)])
+    assert said
+    assert all(said.isdisjoint(runs(candidate.text)) for candidate in steered)

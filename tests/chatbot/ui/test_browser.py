@@ -140,6 +140,17 @@ def test_the_keywords_are_shown_with_their_probabilities_until_the_system_is_swi
     expect(page.locator(".choices")).to_have_count(0)
 
 
+def test_a_chosen_writer_words_the_reply_and_outlasts_a_reload(visit, bot, monkeypatch):
+    monkeypatch.setattr(bot.writers.get("smollm"), "write", lambda _: ["Words of the other."])
+    page = visit("volcano")
+    page.locator("#writer input").click()
+    page.get_by_role("option", name="smollm").click()
+    say(page, "I play the piano")
+    expect(page.locator(".chat .line.bot")).to_contain_text("Words of the other.")
+    page.reload()
+    expect(page.locator("#writer input")).to_have_value("smollm: better, slower")
+
+
 def test_the_bot_can_be_watched_playing_both_sides(visit):
     page = visit("volcano")
     click(page, "Watch it play")

@@ -10,8 +10,8 @@ from kg.words import mentions
 from models import adapter
 from models.corpora import chit_chat, tgconv_rows
 from models.likelihood import mean_loss
-from models.onnx_gpt2 import OnnxDecoder
-from models.torch_gpt2 import TorchDecoder, load_base
+from models.onnx_decoder import OnnxDecoder
+from models.torch_decoder import TorchDecoder, load_base
 from models.training import dialogues
 from models.training.loop import Schedule, fit
 from models.training.writer import LineLoss, Settings, add_lora, collate, example_of, train_writer

@@ -1,4 +1,4 @@
-"""GPT-2 on a CPU through ONNX Runtime, converted once and kept in the cache folder."""
+"""The writer on a CPU through ONNX Runtime, converted once and kept in the cache folder."""
 
 import hashlib
 from pathlib import Path
@@ -12,19 +12,19 @@ from kg.hub import SetupError, model_file
 from kg.runtime import open_session
 from models import adapter
 from models.decoder import Step
-from models.prompt import BASE
 
-CONVERTER = Path(__file__).with_name("convert.py")
+CONVERTER = sorted(Path(__file__).with_name("convert").glob("*.py"))
 UNSEEN = np.float32(-1e9)
 
 
 def converted(folder: Path, cache: Path) -> Path:
     """The ONNX file for an adapter. Its name holds a key of the weights, and its own checksum."""
-    base = model_file(BASE, "model.safetensors")
+    kind = adapter.base_of(folder)
+    base = model_file(kind.repo, "model.safetensors")
     key = hashlib.sha256(base.parent.name.encode())  # The base's revision.
-    for path in (CONVERTER, *(folder / name for name in adapter.FILES)):
+    for path in (*CONVERTER, *(folder / name for name in adapter.FILES)):
         key.update(path.read_bytes())
-    stem = f"gpt2-{key.hexdigest()[:16]}"
+    stem = f"{kind.name}-{key.hexdigest()[:16]}"
     try:
         cache.mkdir(parents=True, exist_ok=True)
         with FileLock(cache / "convert.lock"):
@@ -36,7 +36,7 @@ def converted(folder: Path, cache: Path) -> Path:
     except OSError as error:
         raise SetupError(
             f"Could not write the prepared model to {cache} ({error.strerror}): "
-            "free 300 MB there, or set SEGUE_CACHE to another folder."
+            "free 600 MB there, or set SEGUE_CACHE to another folder."
         ) from error
 
 

@@ -11,15 +11,16 @@ from safetensors.numpy import load_file, save_file
 
 from kg.hub import SetupError
 from models import adapter
+from models.bases import SMOLLM
 from models.likelihood import mean_loss
-from models.onnx_gpt2 import OnnxDecoder, converted
-from models.torch_gpt2 import TorchDecoder, load_merged
+from models.onnx_decoder import OnnxDecoder, converted
+from models.torch_decoder import TorchDecoder, load_merged
 from models.training.dialogues import BRIEF, bridges
 from models.writer import load_writer
 
 KILLED_WHILE_WRITING = """
 import os, pathlib, sys
-from models import adapter, onnx_gpt2
+from models import adapter, onnx_decoder
 
 def write_half(path, data):
     with path.open("wb") as file:
@@ -27,7 +28,7 @@ def write_half(path, data):
     os.kill(os.getpid(), 9)
 
 pathlib.Path.write_bytes = write_half
-onnx_gpt2.converted(adapter.SHIPPED, pathlib.Path(sys.argv[1]))
+onnx_decoder.converted(adapter.SHIPPED["gpt2"], pathlib.Path(sys.argv[1]))
 """
 
 
@@ -40,12 +41,20 @@ def fast(bot):
 
 @pytest.fixture(scope="module")
 def exact():
-    return TorchDecoder(load_merged(adapter.SHIPPED))
+    return TorchDecoder(load_merged(adapter.SHIPPED["gpt2"]))
 
 
 def test_quantising_costs_under_two_hundredths_of_a_nat(bot, fast, exact):
     validation = bridges(BRIEF)[1][-40:]
     losses = [mean_loss(decoder, bot.writer.prompter, validation) for decoder in (fast, exact)]
+    assert abs(losses[0] - losses[1]) < 0.02
+    assert losses[1] < 2
+
+
+def test_quantising_smollm_costs_as_little(bot):
+    writer, validation = bot.writers.get("smollm"), bridges(BRIEF)[1][-10:]
+    decoders = writer.sampler.decoder, TorchDecoder(load_merged(adapter.SHIPPED["smollm"]), SMOLLM)
+    losses = [mean_loss(decoder, writer.prompter, validation) for decoder in decoders]
     assert abs(losses[0] - losses[1]) < 0.02
     assert losses[1] < 2
 
@@ -72,21 +81,21 @@ def test_a_killed_conversion_and_a_corrupt_file_are_both_made_good(fast, tmp_pat
     with open(shutil.copy(fast.path, tmp_path), "r+b") as file:  # noqa: PTH123
         file.seek(50_000_000)
         file.write(b"rot")
-    assert converted(adapter.SHIPPED, tmp_path).read_bytes() == fast.path.read_bytes()
+    assert converted(adapter.SHIPPED["gpt2"], tmp_path).read_bytes() == fast.path.read_bytes()
     assert [path.suffix for path in tmp_path.iterdir() if path.stat().st_size] == [".onnx"]
 
 
 def test_other_weights_are_converted_anew_and_a_full_disk_is_explained(fast, tmp_path):
     (cache := tmp_path / "cache").mkdir()
     (cache / fast.path.name).symlink_to(fast.path)
-    other = shutil.copytree(adapter.SHIPPED, tmp_path / "other")
+    other = shutil.copytree(adapter.SHIPPED["gpt2"], tmp_path / "other")
     weights = load_file(other / adapter.WEIGHTS)
     save_file({name: value / 2 for name, value in weights.items()}, other / adapter.WEIGHTS)
     limits = resource.getrlimit(resource.RLIMIT_FSIZE)
     resource.setrlimit(resource.RLIMIT_FSIZE, (50_000_000, limits[1]))
     try:
-        assert converted(adapter.SHIPPED, cache).name == fast.path.name
-        with pytest.raises(SetupError, match="free 300 MB"):
+        assert converted(adapter.SHIPPED["gpt2"], cache).name == fast.path.name
+        with pytest.raises(SetupError, match="free 600 MB"):
             converted(other, cache)
     finally:
         resource.setrlimit(resource.RLIMIT_FSIZE, limits)
@@ -95,7 +104,9 @@ def test_other_weights_are_converted_anew_and_a_full_disk_is_explained(fast, tmp
 
 @pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a CUDA GPU")
 def test_a_gpu_runs_the_writer_in_torch(bot, exact, tmp_path):
-    decoder = load_writer(adapter.SHIPPED, tmp_path, bot.graph.kind, bot.judge).sampler.decoder
+    decoder = load_writer(
+        adapter.SHIPPED["gpt2"], tmp_path, bot.graph.kind, bot.judge
+    ).sampler.decoder
     assert isinstance(decoder, TorchDecoder)
     losses = [mean_loss(d, bot.writer.prompter, bridges(BRIEF)[1][-5:]) for d in (decoder, exact)]
     assert losses[0] == pytest.approx(losses[1], abs=0.01)

@@ -1,0 +1,108 @@
+"""An OpenAI-compatible server: the operator's settings, and one request to it."""
+
+import os
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import TYPE_CHECKING, Any
+from urllib.parse import urlsplit
+
+from kg.hub import SetupError
+
+if TYPE_CHECKING:
+    from openai import OpenAI
+
+RETRIES = 2  # After a time-out, a rate limit or a fault, with the client's own back-off.
+MAX_TOKENS = 60
+TIMEOUT = 20.0
+TROUBLES = {
+    401: "refused the key: its operator must check SEGUE_SERVER_KEY",
+    403: "refused the key: its operator must check SEGUE_SERVER_KEY",
+    404: "was not found: its operator must check SEGUE_SERVER_URL and SEGUE_SERVER_MODEL",
+    429: "is busy: try again in a moment",
+}
+
+
+class ServerError(SetupError):
+    """Its message holds no address, key or word of the server's, so a visitor may see it."""
+
+    def __init__(self, trouble: str) -> None:
+        super().__init__(f"The writer's server {trouble}.")
+
+
+@dataclass(frozen=True)
+class Server:
+    url: str
+    model: str
+    key: str = field(default="", repr=False)
+    timeout: float = TIMEOUT
+    """Seconds for each try."""
+
+    def __post_init__(self) -> None:
+        parts = urlsplit(self.url)
+        if parts.scheme not in ("http", "https") or not parts.hostname:
+            raise ValueError("The server's URL must be like http://127.0.0.1:8000/v1.")
+        if "@" in parts.netloc or parts.query:
+            raise ValueError("The server's URL must hold no log-in or query: use SEGUE_SERVER_KEY.")
+        if not self.model:
+            raise ValueError("The server's model must be named: set SEGUE_SERVER_MODEL.")
+        if not re.fullmatch(r"[!-~]*", self.key):
+            raise ValueError("The server's key must be ASCII, with no spaces.")
+        if not self.timeout > 0:
+            raise ValueError("The server's time-out must be a number of seconds above 0.")
+
+    @classmethod
+    def from_environment(cls) -> "Server | None":
+        url, model, key, timeout = (
+            os.environ.get(f"SEGUE_SERVER_{name}", "").strip()
+            for name in ("URL", "MODEL", "KEY", "TIMEOUT")
+        )
+        if not re.fullmatch(r"(\d*\.?\d+)?", timeout):
+            raise ValueError("SEGUE_SERVER_TIMEOUT must be a number of seconds.")
+        return cls(url, model, key, float(timeout or TIMEOUT)) if url else None
+
+    def complete(self, messages: Sequence[Any], temperature: float, seed: int) -> str:
+        """The model's answer, which may be empty."""
+        import openai  # Slow to import.
+
+        # No error is chained, as a server may repeat the key in its answer.
+        try:
+            answer = self._client.chat.completions.create(
+                model=self.model,
+                messages=messages,
+                max_tokens=MAX_TOKENS,
+                temperature=temperature,
+                seed=seed,
+            )
+            return "".join(choice.message.content or "" for choice in answer.choices[:1])
+        except openai.APITimeoutError:
+            raise ServerError("took too long: try again in a moment") from None
+        except openai.APIConnectionError:
+            raise ServerError("cannot be reached: try again later") from None
+        except openai.APIStatusError as error:
+            status = error.status_code
+            raise ServerError(TROUBLES.get(status, f"failed with status {status}")) from None
+        except (AttributeError, TypeError, ValueError):
+            raise ServerError("sent something that is no chat completion") from None
+
+    @cached_property
+    def _client(self) -> "OpenAI":
+        """Each credential is given, or the client would send those meant for OpenAI itself."""
+        import openai
+
+        custom = os.environ.get("OPENAI_CUSTOM_HEADERS", "").splitlines()
+        unsent = [line.partition(":")[0].strip() for line in custom if ":" in line]
+        headers: Any = {
+            name: openai.omit
+            for name in (*unsent, "OpenAI-Organization", "OpenAI-Project")
+            if name.lower() != "authorization"
+        }
+        key = self.key or "none"
+        return openai.OpenAI(
+            base_url=self.url,
+            api_key=key,
+            default_headers=headers | {"Authorization": f"Bearer {key}"},
+            timeout=self.timeout,
+            max_retries=RETRIES,
+        )

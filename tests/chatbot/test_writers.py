@@ -1,0 +1,40 @@
+import shutil
+
+from chatbot.simulation import Scene, simulate
+from chatbot.writers import Writers
+from kg.words import mentions
+from models.adapter import SHIPPED
+
+
+def test_smollm_reaches_a_taught_concept_by_the_same_plan_as_gpt2(bot, space):
+    space.add("ZorBlat", "IsA", "coffee")
+    chat, other = (
+        bot.start("zorblat", seed=0, workspace=space, writer=w) for w in ("smollm", None)
+    )
+    turns = [chat.say("I walked to the bakery")]
+    assert turns[0].route == other.say("I walked to the bakery").route
+    while not turns[-1].reached and len(turns) < 8:
+        turns.append(chat.say("yes"))
+    assert all(mentions(turn.reply, turn.keyword) for turn in turns)
+    assert "ZorBlat" in turns[-1].reply
+
+
+def test_a_switch_of_writer_is_stored_and_keeps_the_system(bot):
+    chat = bot.start("piano", system="route")
+    chat.switch(writer="smollm")
+    stored = bot.open(chat.id).conversation
+    assert (stored.system, stored.writer) == ("route", "smollm")
+
+
+def test_the_operators_folder_is_offered_without_its_path(bot, tmp_path):
+    folder = shutil.copytree(SHIPPED["gpt2"], tmp_path / "private")
+    writers = Writers(str(folder), None, bot.graph.kind, bot.judge)
+    assert list(writers.offered) == ["gpt2", "smollm", "custom"]
+    assert writers.resolve(None) == writers.resolve(str(folder)) == "custom"
+
+
+def test_the_visitors_side_is_not_written_by_the_writer_under_test(bot, monkeypatch):
+    monkeypatch.setattr(bot.writer, "_write", lambda requests: ["Do you like tea?"] * len(requests))
+    (talk,) = simulate(bot, [Scene(("my dog is sick",), "volcano")], "visitor")
+    assert {line.speaker for line in talk.turns if line.text == "Do you like tea?"} == {"bot"}
+    assert sum(line.speaker == "user" for line in talk.turns) == 7
