@@ -16,7 +16,7 @@ SERVER = "server"
 CUSTOM = "custom"  # The name of the operator's folder, whose path no visitor sees.
 ABOUT = {
     "gpt2": "fast",
-    "smollm": "better, slower",
+    "smollm": "larger, slower",
     SERVER: "the operator's",
     CUSTOM: "the operator's",
 }

@@ -148,7 +148,7 @@ def test_a_chosen_writer_words_the_reply_and_outlasts_a_reload(visit, bot, monke
     say(page, "I play the piano")
     expect(page.locator(".chat .line.bot")).to_contain_text("Words of the other.")
     page.reload()
-    expect(page.locator("#writer input")).to_have_value("smollm: better, slower")
+    expect(page.locator("#writer input")).to_have_value("smollm: larger, slower")
 
 
 def test_the_bot_can_be_watched_playing_both_sides(visit):
