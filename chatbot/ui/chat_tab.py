@@ -37,24 +37,6 @@ class ChatTab:
                 min_width=250,
                 elem_id="target",
             )
-            self._system = gr.Dropdown(
-                [(f"{name}: {about}", name) for name, about in OFFERED.items()],
-                value=DEFAULT,
-                label="System",
-                filterable=False,
-                scale=0,
-                min_width=230,
-                elem_id="system",
-            )
-            self._writer = gr.Dropdown(
-                [(f"{name}: {about}", name) for name, about in bot.writers.offered.items()],
-                value=bot.writers.default,
-                label="Writer",
-                filterable=False,
-                scale=0,
-                min_width=150,
-                elem_id="writer",
-            )
             with gr.Row(visible=False, elem_classes="controls") as self._game:
                 guess = gr.Textbox(placeholder="Your guess", label="Your guess", container=False)
                 try_guess = button("Guess", variant="primary")
@@ -80,6 +62,23 @@ class ChatTab:
                     retry, download, delete = (
                         gr.Button(text, size="md", min_width=90)
                         for text in ("Retry reply", "Download", "Delete chat")
+                    )
+                with gr.Row(elem_classes="controls"):
+                    self._system = gr.Dropdown(
+                        [(f"{name}: {about}", name) for name, about in OFFERED.items()],
+                        value=DEFAULT,
+                        label="System",
+                        filterable=False,
+                        min_width=230,
+                        elem_id="system",
+                    )
+                    self._writer = gr.Dropdown(
+                        [(f"{name}: {about}", name) for name, about in bot.writers.offered.items()],
+                        value=bot.writers.default,
+                        label="Writer",
+                        filterable=False,
+                        min_width=230,
+                        elem_id="writer",
                     )
             with gr.Column(min_width=340):
                 self._plan = panel(plan_panel(None))
