@@ -19,11 +19,13 @@ def test_smollm_reaches_a_taught_concept_by_the_same_plan_as_gpt2(bot, space):
     assert "ZorBlat" in turns[-1].reply
 
 
-def test_a_switch_of_writer_is_stored_and_keeps_the_system(bot):
+def test_a_switch_of_writer_is_stored_and_keeps_the_system(bot, monkeypatch):
+    monkeypatch.setattr(bot.writers.get("smollm"), "write", lambda _: ["Words of the other."])
     chat = bot.start("piano", system="route")
     chat.switch(writer="smollm")
     stored = bot.open(chat.id).conversation
     assert (stored.system, stored.writer) == ("route", "smollm")
+    assert bot.open(chat.id).say("my dog").reply == "Words of the other."
 
 
 def test_the_operators_folder_is_offered_without_its_path(bot, tmp_path):
