@@ -27,6 +27,7 @@ URGE = 0.4  # and by how many nats more at each token after that.
 FOLLOW_THROUGH = 3.0  # Nats in favour of finishing a keyword that has been begun.
 OVERRUN = 2.5  # Nats against ending a question, and so the line, that lacks the keyword.
 ECHO = 20.0  # Nats against a word that would complete an echo.
+INITIALS = 4  # A keyword this short may be written in capitals, as TV is.
 DEADLINE = 24
 BEHIND = 6.5  # Nats behind the likeliest at which a candidate is given up. Fewer is faster.
 MAX_TOKENS = 32  # Not counting a keyword forced at the deadline.
@@ -153,7 +154,9 @@ class Sampler:
         if not keyword:
             return []
         inflected = forms(keyword, noun=self._prompter.kind(keyword) not in NOT_NOUNS)
-        texts = (text for form in inflected for text in (form, form.title()))
+        texts = [text for form in inflected for text in (form, form.title())]
+        if len(keyword) <= INITIALS:
+            texts += [keyword.upper(), f"{keyword.upper()}s"]
         return [self._prompter.encode(text) for text in dict.fromkeys(texts)]
 
     def _echoing(self, draft: _Draft, job: Job) -> list[int]:

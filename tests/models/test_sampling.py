@@ -64,3 +64,10 @@ def test_a_run_that_was_said_is_not_completed(bot):
     (steered,) = bot.writer.sampler.sample([replace(job(prompt, "hobby"), said=said)])
     assert said
     assert all(said.isdisjoint(runs(candidate.text)) for candidate in steered)
+
+
+def test_a_keyword_in_capitals_counts_and_is_not_said_again(bot):
+    prompt = bot.writer.prompter.prompt([Line("user", "quiet night")], Line("bot", "", None, "tv"))
+    (candidates,) = bot.writer.sampler.sample([job(prompt, "tv")])
+    assert any("TV" in candidate.text for candidate in candidates)
+    assert all(candidate.text.lower().count("tv") == 1 for candidate in candidates)
