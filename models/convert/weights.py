@@ -30,10 +30,11 @@ class Weights:
     def update(self, name: str) -> np.ndarray:
         """What the adapter adds to a matrix, (inputs, outputs)."""
         down, up = (
-            self._lora[f"base_model.model.{name}.lora_{half}.weight"].astype(np.float32)
+            self._lora[f"base_model.model.{name}.lora_{half}.weight"].astype(np.float64)
             for half in "AB"
         )
-        return self._scale * (up @ down).T
+        # In float32 the product's rounding would depend on the number of threads.
+        return (self._scale * (up @ down).T).astype(np.float32)
 
     def rebalanced(self, norm: str, affine: Affine) -> tuple[np.ndarray, np.ndarray, Affine]:
         """The mean to take from a norm's output, the scale to divide it by, and the new matrix.
@@ -44,7 +45,7 @@ class Weights:
         mean, spread = (self.calibration[f"{norm}.{part}"] for part in ("mean", "spread"))
         size = np.sqrt(np.einsum("io,io->i", matrix, matrix) / matrix.shape[1])
         scale = np.maximum(spread, 1e-5) ** SMOOTHING / size ** (1 - SMOOTHING)
-        bias = bias + mean @ matrix
+        bias = bias + np.einsum("i,io->o", mean, matrix)
         matrix *= scale[:, None]
         return mean, scale, (matrix, bias)
 
