@@ -16,18 +16,22 @@ from kg.words import fold, forms, lemmas
 # Words that keep talk going without giving it a subject, beyond spaCy's stop words.
 FILLERS = frozenset(
     """ah alright aw bit bye cool course dunno eh fine gonna goodbye gosh gotta guess ha haha hah
-    hello hey hi hm hmm honestly howdy huh idea idk im kind kinda lol lot maybe meh mhm mm nah nice
-    nope oh ok okay omg oops sorry sort sound stuff sure thank thanks thing today tomorrow tonight
-    ugh uh um wanna whoa wow ya yay yea yeah yep yes yesterday yo yup""".split()
+    hello hey heya hi hiya hm hmm honestly howdy huh idea idk im kind kinda lol lot maybe meh mhm
+    mm nah nice nope oh ok okay omg oops sorry sort sound stuff sup sure thank thanks thing today
+    tomorrow tonight ugh uh um wanna whoa wow ya yay yea yeah yep yes yesterday yo yup""".split()
 )
 NEGATIONS = frozenset({"no", "not", "n't", "nt", "never", "without"})
 NEGATION_REACH = 3
 PHRASE_WORDS = (2, 3)
 RARER = 1.5  # A lemma this many Zipf points under its word is another word: "rent" is not "rend".
+# A particle and the word that it is hyphenated to are one word: "in-laws" are not about laws.
+PARTICLES = "(?:in|on|off|out|up|down|over)"
+JOINED = re.compile(rf"(?<!-)\b({PARTICLES})-(?=\w)|(?<=\w)-({PARTICLES}s?)\b(?!-)")
+GREETING = re.compile(r"^(?:good )?(?:morning|afternoon|evening)(?:[.,!]|$)")
 # What people say before they change the subject.
 SHIFT = re.compile(
     r"\b(?:anyways?|anyhow|btw|by the way|unrelated|on (?:another|a different) note|off topic"
-    r"|oh,? (?:and|also))\b|[.!?] +also\b",
+    r"|oh,? (?:and|also))\b|[.!?] +(?:also|oh|ooh|hey|yo|ugh)\b",
     re.IGNORECASE,
 )
 
@@ -57,6 +61,10 @@ def new_subject(message: str) -> str:
     return after.strip(" ,.!") if before else ""
 
 
+def _plain(message: str) -> str:
+    return JOINED.sub(r"\1\2", GREETING.sub("", fold(message))).replace("-", " ")
+
+
 @cache
 def _english() -> tuple[spacy.Language, threading.Lock]:
     """Shared by all workspaces. A memory zone belongs to one thread at a time."""
@@ -74,7 +82,7 @@ class ConceptFinder:
         """The concepts in a message, most salient first. `meaning` is its vector in the graph."""
         best: dict[str, float] = {}
         with self._lock, self._nlp.memory_zone():  # Else spaCy keeps every word it has ever seen.
-            doc = self._nlp(fold(message.replace("-", " ")))
+            doc = self._nlp(_plain(message))
             for start, concept in self._spot(doc):
                 before = doc[max(0, start - NEGATION_REACH) : start]
                 place = LATE * (start + 1) / len(doc)
@@ -86,7 +94,7 @@ class ConceptFinder:
     def spot(self, message: str) -> list[str]:
         """The concepts in a message, in its order, whatever their salience."""
         with self._lock, self._nlp.memory_zone():
-            found = sorted(self._spot(self._nlp(fold(message.replace("-", " ")))))
+            found = sorted(self._spot(self._nlp(_plain(message))))
         return list(dict.fromkeys(concept for _, concept in found))
 
     def _spot(self, doc: Doc) -> list[tuple[int, str]]:

@@ -22,6 +22,12 @@ def read_natural_links() -> set[Pair]:
     return {pair(topic, other) for topic, *others in _rows("natural_links.tsv") for other in others}
 
 
+def read_leads() -> dict[Pair, int]:
+    """For (subject, keyword), how well the keyword's question follows: 2 plainly, 1 passably."""
+    rows = _rows("leads.tsv")
+    return {(subject, word): int(grade) for word, grade, *subjects in rows for subject in subjects}
+
+
 def _rows(name: str) -> Iterator[list[str]]:
     lines = (DATA / name).read_text("utf-8").splitlines()
     return (line.split("\t") for line in lines if not line.startswith("#"))

@@ -33,6 +33,8 @@ IN_TUNE = 0.4
 AMBIGUITY = 2.0  # Both are this many times more after a word whose uses are all in other senses.
 # The last link counts this many times: it is worth a detour to meet the target on its own ground.
 ARRIVAL = 2.6
+JARRING = (2.0, 0.4, 0.0)  # By the step's `lead` grade, and twice that for the last step.
+LOOSE = 0.5  # Under this likeness, a step with no such grade is a change of subject.
 LONG_ROUTE = 4  # Hops past these cost PATIENCE more each.
 PATIENCE = 0.35
 SEARCH_LIMIT = 400  # Partial routes extended before settling for the alternatives found so far.
@@ -132,6 +134,11 @@ class Planner:
             return Plan(tuple(sorted(by_keyword.values(), key=lambda route: route.cost)), graph)
         return Plan(search.opening(min(limit - 1, OPENING_HOPS), count), graph, fresh=True)
 
+    def is_leap(self, subject: str, keyword: str) -> bool:
+        """Whether a listener could not be expected to see the link."""
+        likeness = self.vector(subject) @ self.vector(keyword)
+        return not self.steps.lead(subject, keyword) and bool(likeness < LOOSE)
+
     def link(self, first: str, second: str) -> Triple:
         """The triple that a step between neighbours in G_global stands on."""
         return self.graph.link(first, second) or Triple(first, "SimilarTo", second, 0, "vectors")
@@ -210,8 +217,10 @@ class _Search:
         self._haste, self._message = haste, message
         self._toll = toll = dict(graph.nodes(data="toll"))
 
-        def backward(_: str, node: str, edge: dict[str, float]) -> float | None:
-            return None if node in barred else edge["weight"] + haste + toll[node]
+        def backward(after: str, node: str, edge: dict[str, float]) -> float | None:
+            if node in barred:
+                return None
+            return edge["weight"] + haste + toll[node] + self._jar(node, after)
 
         # Both count from a waypoint, its own toll included; barred concepts are absent.
         self._to_go, self._paths = nx.single_source_dijkstra(graph, target, weight=backward)
@@ -267,8 +276,12 @@ class _Search:
             if len(path) + self._hops_to_go.get(node, limit) > limit or node in repeats:
                 continue
             swerve = 0.0 if before is None else max(0.0, enough - float(before @ vector(node)))
-            steps.append((node, edge["weight"] + self._toll[node] + extra + rate * swerve))
+            cost = edge["weight"] + self._toll[node] + self._jar(here, node)
+            steps.append((node, cost + extra + rate * swerve))
         return steps
+
+    def _jar(self, here: str, node: str) -> float:
+        return JARRING[self._planner.steps.lead(here, node)] * (1 + (node == self._target))
 
     def _route(self, path: Sequence[str], cost: float) -> Route:
         links = tuple(self._planner.link(first, second) for first, second in pairwise(path))

@@ -9,6 +9,7 @@ import numpy as np
 
 from kg.edited import EditedGraph
 from kg.graph import NOT_NOUNS, Graph, Traits, TripleTable
+from kg.labels import Pair, read_leads
 from kg.patched import Patched
 from kg.triple import LINK_CODES, link_code
 
@@ -51,6 +52,12 @@ class Steps:
         self.to, self.cost, self.code = cast(Tables, tables)
         self.offers: dict[str, list[str]] = {}
         """The steps that a plan from each concept considers, even if others are cheaper."""
+        self._leads = read_leads()
+        self._taught: set[Pair] = set()
+
+    def lead(self, subject: str, keyword: str) -> int:
+        """How well talk moves this way: 2 plainly or as taught, 1 passably, 0 not known to."""
+        return 2 if (subject, keyword) in self._taught else self._leads.get((subject, keyword), 0)
 
     def edited(self, graph: EditedGraph) -> "Steps":
         """The steps of a graph that is laid over this one's. Only the rows that change are made."""
@@ -73,6 +80,7 @@ class Steps:
             if len(offered := offers.setdefault(start, [])) < OFFERS and end not in offered:
                 offered.append(end)
         names, pairs = graph.concepts, links.start * size + links.end
+        steps._taught = {(names[start], names[end]) for start, end in taught.tolist()}
         steps.offers = {names[start]: [names[n] for n in ends] for start, ends in offers.items()}
         first = np.isin(pairs, [start * size + n for start, ends in offers.items() for n in ends])
         least = VOUCHED * np.isin(pairs, taught @ [size, 1])

@@ -16,7 +16,7 @@ FIRST_PERSON = re.compile(
 HARMLESS = re.compile(
     r"\b(i(?:'m| am) (?:just |only |really |so |very )?"
     r"(?:an? (?:chat)?bot|a computer program|segue|afraid|sorry|glad|curious|here"
-    r"|not sure|fine|happy to|(?:doing )?well)"
+    r"|not sure|no expert|fine|happy to|(?:doing )?well)"
     r"|i (?:hope|see(?=[.,!]| why)|bet|guess|think|know|wonder(?:ed)?|understand|agree"
     r"|imagine|hear you|got mixed up|was (?:just |only )?curious)"
     r"|i (?:do not|don't|cannot|can't|never) \w+|i have (?:no|none)|we (?:can|could)"

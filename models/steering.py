@@ -83,6 +83,8 @@ class Steering:
         steered = [line for line in lines if line.keyword]
         recent = steered[max(0, len(steered) - turns_gone) :]
         used = tuple(word for line in recent for word in (line.source, line.keyword) if word)
+        if recent:  # After "Do you sing in the shower?", a question on singing would be the same.
+            used += tuple(self.finder.spot(recent[-1].text))
         subjects = heard.subjects[:SOURCES]
         sources = {m.concept: ASIDE * (subjects[0].salience - m.salience) for m in subjects}
         own = next((line.keyword for line in reversed(lines[-2:]) if line.keyword), None)

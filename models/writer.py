@@ -24,12 +24,14 @@ from models.faults import (
     says_it_is_a_bot,
     sentences,
 )
+from models.manners import evades, is_abrupt, mishears, takes_a_feeling
 from models.onnx_decoder import OnnxDecoder
 from models.prompt import Prompter
 from models.sampling import Candidate, Job, Sampler
 from models.transcript import Line
 
-CANDIDATES = 10
+CANDIDATES = 20
+HEAT = 1.3  # For the bot's lines, so that the ranking has a choice of reactions.
 ROUNDS = 4  # Of sampling, while every candidate is faulty.
 # A candidate's score is its log-probability in nats, plus these. The sum, not the mean a token,
 # is what best told sensible candidates from silly ones: every added word is a chance to go wrong.
@@ -40,6 +42,9 @@ ADRIFT = 0.21  # Under this cosine with one of them it reads as a change of subj
 ADRIFT_COST = 8.0  # and loses this much.
 REPEAT_COST = 3.0  # For each word that a sentence says twice.
 RUT_COST = 0.5  # For each sentence that opens as one of the speaker's last line did.
+FEELING_COST = 1.5  # For calling the news good or bad: in doubt, "I see" cannot be wrong.
+MISHEARD_COST = 6.0  # For echoing what was not said, and for passing over a question.
+ABRUPT_COST = 3.0  # Makes up for the likelihood that a lead-in's words use up.
 
 
 @dataclass(frozen=True)
@@ -106,7 +111,8 @@ class Writer:
             )
             for r in requests
         ]
-        return self.sampler.sample(jobs, heat=1 + attempt / 3)
+        heat = HEAT if requests[0].coming.speaker == "bot" else 1
+        return self.sampler.sample(jobs, heat=heat + attempt / 3)
 
     def _best(self, pool: Sequence[tuple[int, Candidate]], request: Request) -> str:
         if not pool:
@@ -158,6 +164,19 @@ def _score(
         - ADRIFT_COST * (cosines < ADRIFT).sum()
         - RUT_COST * ruts
         - REPEAT_COST * repeated_words(candidate.text)
+        - _risk(candidate.text, request)
+    )
+
+
+def _risk(text: str, request: Request) -> float:
+    coming, message = request.coming, request.history[-1].text
+    if coming.speaker != "bot":
+        return 0.0
+    moves_on = coming.keyword not in (None, coming.source)
+    return (
+        FEELING_COST * takes_a_feeling(text)
+        + MISHEARD_COST * (mishears(text, message) + evades(text, message))
+        + ABRUPT_COST * (moves_on and is_abrupt(text))
     )
 
 

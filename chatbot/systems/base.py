@@ -67,7 +67,7 @@ class Keyworded(ABC):
             else:
                 outlook = self.steering.outlook(cue.lines, cue.target, cue.turns_gone)
                 heard, move = outlook.heard, self.decide(outlook, cue.rng)
-            coming = Line(cue.speaker, "", move.source, move.keyword)
+            coming = self._coming(cue.speaker, move)
             moves.append(move)
             requests.append(
                 Request(cue.lines, coming, heard.encoded, cue.rng, cue.unwanted, self.candidates)
@@ -85,6 +85,13 @@ class Keyworded(ABC):
         if self.steering.planner.island(outlook.target) == []:
             return Move()
         return self.move(outlook, rng)
+
+    def _coming(self, speaker: str, move: Move) -> Line:
+        """Told no source, the bot owns up to a change of subject, and claims no link."""
+        source, keyword = move.source, move.keyword
+        if speaker == "bot" and source and keyword:
+            source = None if self.steering.planner.is_leap(source, keyword) else source
+        return Line(speaker, "", source, keyword)
 
 
 def say_target(target: str, source: str | None = None) -> Move:

@@ -21,6 +21,8 @@ def find(bot):
         ("I was born to cook pasta", "pasta"),
         ("we got Ice Creams", "ice cream"),
         ("yeah i think i really want a guitar", "guitar"),
+        ("time for my check-up", "checkup"),
+        ("my mother-in-law is here", "mother-in-law"),
         ("I don't like tea, I like coffee", "coffee"),
     ],
 )
@@ -29,16 +31,29 @@ def test_the_first_concept_is_what_the_message_is_about(find, message, concept):
 
 
 @pytest.mark.parametrize(
-    "message", ["no", "hi", "yeah sure", "lol ok", "not really", "how are you?", "I know", "🙂🎉"]
+    "message",
+    [
+        "no",
+        "hi",
+        "sup",
+        "Good evening!",
+        "yeah sure",
+        "lol ok",
+        "not really",
+        "how are you?",
+        "I know",
+        "🙂🎉",
+    ],
 )
 def test_small_words_have_no_subject(find, message):
     assert not [mention for mention in find(message) if mention.is_subject]
 
 
 @pytest.mark.parametrize(
-    ("message", "wrong"), [("I was born here", "bear"), ("I am training", "train")]
+    ("message", "wrong"),
+    [("I was born here", "bear"), ("I am training", "train"), ("My In-laws are here", "law")],
 )
-def test_a_verb_is_not_taken_for_the_noun_that_it_resembles(find, message, wrong):
+def test_a_word_is_not_taken_for_the_noun_that_it_resembles(find, message, wrong):
     assert wrong not in [mention.concept for mention in find(message)]
 
 

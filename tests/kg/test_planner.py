@@ -7,6 +7,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from kg.expansion import expand
+from kg.labels import read_leads
 from kg.planner import MAX_HOPS
 
 
@@ -18,6 +19,30 @@ def planner(bot):
 def test_a_route_takes_everyday_steps(planner):
     assert planner.plan({"cook": 0}, "condor").routes[0].concepts[-2:] == ("bird", "condor")
     assert planner.plan({"dog": 0}, "volcano").routes[0].concepts[-2:] == ("mountain", "volcano")
+
+
+def test_a_lead_has_a_direction_and_lies_on_a_link(planner, graph):
+    assert planner.steps.lead("pet", "cat") > planner.steps.lead("cat", "pet")
+    for subject, keyword in sorted(read_leads())[::20]:
+        assert keyword in graph.neighbours(subject)
+
+
+def test_routes_keep_to_leads_more_than_their_links_alone_would(planner, graph, monkeypatch):
+    pairs = np.random.default_rng(1).choice(graph.topics(), (40, 2), replace=False).tolist()
+
+    def share_of_leads():
+        routes = [planner.plan({a: 0}, b).routes[0].concepts for a, b in pairs]
+        return np.mean([planner.steps.lead(*s) > 0 for route in routes for s in pairwise(route)])
+
+    charged = share_of_leads()
+    monkeypatch.setattr("kg.planner.JARRING", (0, 0, 0))
+    assert charged > share_of_leads() + 0.1
+
+
+def test_only_an_ungraded_step_between_unlike_concepts_is_a_leap(planner):
+    assert planner.is_leap("fork", "scaffold")
+    assert not planner.is_leap("pet", "cat")
+    assert not planner.is_leap("cat", "pet")
 
 
 def test_the_global_graph_holds_every_route_and_alternatives_set_out_differently(planner):

@@ -11,12 +11,19 @@ ASKED = [Line("user", "I am so sleepy"), Line("bot", "Do you drink coffee?", "sl
         "I do, two cups. Anyway, my car would not start today",
         "just tea. btw my car broke down",
         "Espresso, mostly. Oh, and I bought a car!",
+        "two cups of tea. ugh my car is making a noise",
     ],
 )
 def test_a_change_of_subject_is_followed(bot, message):
     sources = bot.steering.outlook([*ASKED, Line("user", message)], "towel", 1).sources
     assert min(sources, key=sources.get) == "car"
     assert sources.keys().isdisjoint({"coffee", "cup", "tea", "espresso"})
+
+
+def test_what_the_bot_has_just_asked_about_is_not_asked_again(bot):
+    asked = Line("bot", "Do you sing in the shower?", "soap", "shower")
+    outlook = bot.steering.outlook([asked, Line("user", "yes")], "choir", 1)
+    assert "singing" not in [route.concepts[1] for route in bot.steering.plan(outlook, 8).routes]
 
 
 @pytest.mark.parametrize("message", ["I prefer tea anyway", "tea. anyway, yeah", "I also like tea"])

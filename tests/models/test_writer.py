@@ -43,6 +43,20 @@ def test_a_likelier_candidate_loses_if_it_is_faulty_or_adrift(bot, worse):
     assert write(bot, [worse, GOOD]) == GOOD
 
 
+@pytest.mark.parametrize(
+    ("worse", "better"),
+    [
+        (
+            "Ah, your dog. Do you go to the park?",
+            "Ah, your dog. By the way, do you go to the park?",
+        ),
+        ("Ah, your cat. Does your dog like the park?", "Ah, your dog. Does it like the park?"),
+    ],
+)
+def test_a_likelier_candidate_loses_if_it_is_abrupt_or_mishears(bot, worse, better):
+    assert write(bot, [worse, better]) == better
+
+
 def test_it_samples_again_when_every_candidate_is_faulty(bot):
     assert write(bot, ["I walk my dog in the park too."], [GOOD]) == GOOD
 
