@@ -92,7 +92,7 @@ def _onward(graph: Graph, words: Iterable[str]) -> dict[str, list[str]]:
     """For each concept, those of the words that have it among their cheapest steps."""
     steps, onward = Steps(graph), defaultdict(list)
     for word in words:
-        for number in steps.to[graph.index[word], :NEAREST].tolist():
+        for number in steps.to[graph.index[word]][:NEAREST].tolist():
             onward[graph.concepts[number]].append(word)
     return onward
 
