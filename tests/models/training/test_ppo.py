@@ -30,7 +30,7 @@ def test_the_objective_stops_paying_for_a_ratio_past_the_clip():
 
 @pytest.fixture(scope="module")
 def situation(bot):
-    outlook = bot.steering.outlook([Line("user", "I play the piano")], "volcano")
+    outlook = bot.steering.outlook([Line("user", "I play the piano")], "concert")
     return planned(bot.steering, outlook).situation
 
 
