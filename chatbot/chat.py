@@ -180,6 +180,7 @@ class Chat:
         phase = past[-1].phase if number > conversation.since else Phase.STEERING
         retries = replacing.retries + 1 if replacing else 0
         turn = Turn(number, message, "", conversation.target, phase, retries=retries, played=played)
+        turn = replace(turn, system=conversation.system)
         if not played and self._bot.is_crisis(message):
             turn = replace(turn, reply=crisis.HELP, phase=Phase.SUPPORT)
         elif phase == Phase.SUPPORT:

@@ -41,6 +41,8 @@ class Turn:
     """The likeliest keywords and their probabilities, if the keyword model chose."""
     played: bool = False
     """Whether the bot wrote the message too."""
+    system: str | None = None
+    """The system that steered. Turns stored before format 6 do not say."""
 
     @property
     def route(self) -> list[str]:

@@ -74,3 +74,8 @@ def create_studies(db: Database) -> None:
 @migrations()
 def add_writer(db: Database) -> None:
     db.table("conversations").add_column("writer", str)
+
+
+@migrations()
+def add_turn_system(db: Database) -> None:
+    db.table("turns").add_column("system", str)

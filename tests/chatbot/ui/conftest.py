@@ -33,7 +33,7 @@ class Site:
 
 
 @pytest.fixture(scope="session")
-def site(bot, tmp_path_factory):
+def site(tmp_path_factory):
     site = Site(tmp_path_factory.mktemp("site"))
     with site.stack:
         yield site
