@@ -20,7 +20,7 @@ SAMPLE = 20_000  # Characters.
 # Text that a spreadsheet would run as a formula, or turn into a number, a date or a truth value.
 MONTH = r"(jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*"
 NOT_TEXT = re.compile(
-    rf"(?is)'*([\s=+\-@#].*|true|false|(?=.*\d)([\d\s.,:/%$()e+\-]|[ap]m|{MONTH})++)"
+    rf"(?is)'*+([\s=+\-@#].*|true|false|(?=.*\d)([\d\s.,:/%$()e+\-]|[ap]m|{MONTH})++)"
 )
 
 Row = tuple[int, list[str]]
@@ -72,9 +72,8 @@ def read_rows(path: Path, limit: int) -> list[Row]:
         while cells and not cells[-1]:
             cells.pop()
     rows = [row for row in rows if row[1]]
-    while rows and not any(cells[0] for _, cells in rows):
-        rows = [(number, cells[1:]) for number, cells in rows]
-    return rows
+    margin = min((next(at for at, cell in enumerate(row) if cell) for _, row in rows), default=0)
+    return [(number, cells[margin:]) for number, cells in rows]
 
 
 def write_rows(rows: Iterable[Sequence[object]], kind: str) -> bytes:
@@ -155,9 +154,16 @@ def _sheet(path: Path, limit: int) -> list[list[str]]:
             sheets = load_workbook(file, read_only=True, data_only=True).worksheets
             for sheet in sheets:
                 sheet.reset_dimensions()  # Else a sheet that claims a million rows is given them.
-            tables = [[list(map(_cell, row)) for row in sheet.values] for sheet in sheets]
+            tables: list[list[list[str]]] = [[] for _ in sheets]
+            cells = 0  # Empty ones take no room in the file, but count as a CSV's commas do.
+            for at, row in ((at, row) for at, sheet in enumerate(sheets) for row in sheet.values):
+                if (cells := cells + len(row) + 1) > limit:
+                    break
+                tables[at].append(list(map(_cell, row)))
     except Exception:  # openpyxl passes on whatever its parsers raise.
         raise ValueError(f"{path.name} is not an xlsx workbook.") from None
+    if cells > limit:
+        raise ValueError(f"{path.name} spans over {limit:,} cells. Move its table to the top left.")
     filled = [table for table in tables if any(map(any, table))]
     # A sheet of notes has no row of three cells.
     filled = [table for table in filled if any(sum(map(bool, row)) > 2 for row in table)] or filled

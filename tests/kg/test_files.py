@@ -47,3 +47,18 @@ def test_a_file_that_cannot_be_used_is_explained(tmp_path, name, data, cause):
     (path := tmp_path / name).write_bytes(data)
     with pytest.raises(ValueError, match=cause):
         read_rows(path, MEGABYTE)
+
+
+def test_a_wide_empty_margin_is_dropped(tmp_path):
+    (path := tmp_path / "a.csv").write_text(f"{',' * 16_000}a,b,c\n" * 49 + f"{',' * 16_001}b,c")
+    rows = [cells for _, cells in read_rows(path, MEGABYTE)]
+    assert rows == [["a", "b", "c"]] * 49 + [["", "b", "c"]]
+
+
+def test_a_small_workbook_that_spans_a_vast_sheet_is_refused(tmp_path):
+    book = openpyxl.Workbook()
+    for row in range(1, 100):
+        book.active.cell(row, 16_000, "far")
+    book.save(path := tmp_path / "a.xlsx")
+    with pytest.raises(ValueError, match="spans over 1,048,576 cells"):
+        read_rows(path, MEGABYTE)
