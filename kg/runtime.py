@@ -3,13 +3,18 @@
 import os
 from pathlib import Path
 
-import onnxruntime
+# It reports to Microsoft from the moment it is imported, so only this module may import it.
+os.environ["ORT_DISABLE_TELEMETRY"] = "1"
+
+import onnxruntime  # noqa: TID251
+
+OrtValue = onnxruntime.OrtValue
 
 
-def open_session(path: Path) -> onnxruntime.InferenceSession:
+def open_session(model: Path | bytes) -> onnxruntime.InferenceSession:
     options = onnxruntime.SessionOptions()
     options.intra_op_num_threads = int(os.environ.get("OMP_NUM_THREADS") or 0)  # As torch does.
     # Idle threads that spin after a run would take the core that the next model needs.
     options.add_session_config_entry("session.force_spinning_stop", "1")
     options.log_severity_level = 4  # Failures arrive as exceptions.
-    return onnxruntime.InferenceSession(path, options, providers=["CPUExecutionProvider"])
+    return onnxruntime.InferenceSession(model, options, providers=["CPUExecutionProvider"])

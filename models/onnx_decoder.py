@@ -5,11 +5,10 @@ from pathlib import Path
 
 import numpy as np
 from filelock import FileLock
-from onnxruntime import OrtValue
 from safetensors.numpy import load_file
 
 from kg.hub import SetupError, model_file
-from kg.runtime import open_session
+from kg.runtime import OrtValue, open_session
 from models import adapter
 from models.decoder import Step
 
