@@ -1,24 +1,23 @@
 """One conversation: the turn loop. All its state is in the store, so any process can resume it."""
 
-from collections.abc import Iterator
-from contextlib import contextmanager, nullcontext
+from contextlib import AbstractContextManager, nullcontext
 from dataclasses import replace
 from typing import TYPE_CHECKING
 
 import numpy as np
 
-from chatbot import crisis
-from chatbot.inputs import clean_concept, clean_message
+from chatbot import crisis, game
+from chatbot.inputs import clean_concept, clean_message, one_line
 from chatbot.storage.edits import EVERYONE
 from chatbot.storage.studies import OwnScore
 from chatbot.systems import DEFAULT, check_system
 from chatbot.systems.base import Cue, Keyworded, Move, System
-from chatbot.turn import Conversation, Phase, Turn, lines_of
+from chatbot.turn import Conversation, Phase, Turn, credit, lines_of
 from chatbot.workspace import Workspace
 from chatbot.writers import SERVER
 from kg.graph import Graph
 from kg.planner import Planner
-from kg.words import mentions, same_word
+from kg.words import mentions
 from models.steering import MAX_TURNS
 from models.transcript import Line, Transcript
 
@@ -77,7 +76,8 @@ class Chat:
     def replan(self, turn: Turn, *, edited: bool = True) -> Turn:
         """The turn with the move that it would get now, with or without the workspace's edits."""
         conversation = self.conversation
-        system = self._bot.system(conversation.system, self.workspace if edited else None)
+        name = turn.system or conversation.system
+        system = self._bot.system(name, self.workspace if edited else None)
         if not isinstance(system, Keyworded):
             return turn
         past = [earlier for earlier in self.turns(2 * MEMORY) if earlier.number < turn.number]
@@ -93,61 +93,84 @@ class Chat:
         since = self.conversation.since
         return self._store.turns(self.id, last, since=since, besides=Phase.CHATTING)
 
-    def say(self, message: str) -> Turn:
-        """The bot's answer to a message. The turn is on disk before this returns."""
+    def say(
+        self,
+        message: str,
+        *,
+        target: str | None = None,
+        system: str | None = None,
+        writer: str | None = None,
+    ) -> Turn:
+        """The bot's answer to a message. The turn is on disk before this returns.
+
+        A new target, system or writer holds from this turn on. If the turn fails, none is kept.
+        """
         message = clean_message(message)
-        with self._writing():
-            return self._answer(self.turns(MEMORY), message)
+        with self._lock:
+            past = self.turns(MEMORY)
+            number = past[-1].number + 1 if past else 0
+            conversation = self._changed(target, system, writer, number)
+            with self._cores(conversation):
+                return self._answer(conversation, past, message)
 
     def play(self) -> Turn:
         """A turn in which the bot writes the visitor's message too, steering on both sides."""
-        with self._writing():
-            conversation, past = self.conversation, self.turns(MEMORY)
+        with self._lock, self._cores(conversation := self.conversation):
+            past = self.turns(MEMORY)
             if any(turn.phase == Phase.SUPPORT for turn in past):
                 raise ValueError("The bot will not play in this chat. Start a new one.")
             number = past[-1].number + 1 if past else 0
             rng = np.random.default_rng([conversation.seed, number])
             if not past:
-                return self._answer(past, str(rng.choice(OPENERS)), played=True)
+                return self._answer(conversation, past, str(rng.choice(OPENERS)), played=True)
             steers = number == conversation.since or not past[-1].reached
             target = conversation.target if steers else None
             cue = Cue(lines_of(past), target, number - conversation.since, rng, "user")
             (message,) = self._system(conversation, steers=steers).reply([cue])
-            return self._answer(past, message.text, played=True)
+            return self._answer(conversation, past, message.text, played=True)
 
-    def retry(self) -> Turn:
-        """Word the last reply anew."""
-        with self._writing():
+    def retry(
+        self, *, target: str | None = None, system: str | None = None, writer: str | None = None
+    ) -> Turn:
+        """Word the last reply anew, with any changes as in `say`.
+
+        Scores that the visitor gave to the discarded reply go, and so does its copy in the pool.
+        """
+        with self._lock:
             turns = self.turns(MEMORY + 1)
             if not turns or turns[-1].number < self.conversation.since:
                 raise ValueError("There is no reply toward this target to retry yet.")
             last = turns.pop()
-            return self._answer(turns, last.message, replacing=last, played=last.played)
+            conversation = self._changed(target, system, writer, last.number)
+            with self._cores(conversation):
+                return self._answer(
+                    conversation, turns, last.message, replacing=last, played=last.played
+                )
 
     def switch(self, system: str | None = None, *, writer: str | None = None) -> None:
         """Steer with this system, or write with this writer, from the next turn on."""
         with self._lock:
-            now = self.conversation
-            system = now.system if system is None else check_system(system)
-            writer = self._bot.writers.check(writer) or now.writer
-            if (changed := replace(now, system=system, writer=writer)) != now:
-                self._store.update(changed)
+            self._store.update(self._changed(system=system, writer=writer))
 
     def retarget(self, target: str) -> None:
         """Start steering afresh, toward this target, from the next turn on."""
         target = clean_concept(target, self.planner.graph)
         with self._lock:
             since = sum(turn.number + 1 for turn in self.turns(last=1))
-            self._store.update(replace(self.conversation, target=target, since=since, hidden=False))
+            self._store.update(_aimed(self.conversation, target, since))
 
-    def guess(self, word: str) -> bool:
-        """Whether this is the hidden target. If so, it is revealed."""
-        if is_right := same_word(clean_concept(word, self.planner.graph, "guess"), self.target):
-            self.reveal()
+    def guess(self, text: str) -> bool:
+        """Whether this word or sentence names the target. If that was hidden, the game is won."""
+        text = one_line(text, "guess", game.MAX_GUESS)
+        if self._bot.is_crisis(text):
+            raise ValueError(crisis.HELP)
+        if is_right := game.names(text, self.target, self.planner.graph):
+            self._end_game(guessed=True)
         return is_right
 
     def reveal(self) -> None:
-        self._store.update(replace(self.conversation, hidden=False))
+        """Give up guessing."""
+        self._end_game(guessed=False)
 
     def transcript(self) -> Transcript:
         """The whole conversation. While the target is hidden, it holds nothing that tells it."""
@@ -157,25 +180,49 @@ class Chat:
             lines[at] = replace(lines[at], speaker="bot" if at else "context")
         if conversation.hidden:
             return Transcript(HIDDEN, tuple(Line(line.speaker, line.text) for line in lines))
-        return Transcript(conversation.target, tuple(lines), conversation.system)
+        system = credit(turns) if any(turn.system for turn in turns) else conversation.system
+        return Transcript(conversation.target, tuple(lines), system)
+
+    def _end_game(self, *, guessed: bool) -> None:
+        with self._lock:
+            if (conversation := self.conversation).hidden:
+                self._store.update(replace(conversation, hidden=False, guessed=guessed))
+
+    def _changed(
+        self,
+        target: str | None = None,
+        system: str | None = None,
+        writer: str | None = None,
+        since: int = 0,
+    ) -> Conversation:
+        """The conversation with these in place of its own, unsaved. None changes nothing."""
+        now = self.conversation
+        target = now.target if target is None else clean_concept(target, self.planner.graph)
+        return replace(
+            now if target == now.target else _aimed(now, target, since),
+            system=now.system if system is None else check_system(system),
+            writer=self._bot.writers.check(writer) or now.writer,
+        )
 
     def _system(self, conversation: Conversation, *, steers: bool) -> System:
         """Once the target is reached, every system chats on through the writer."""
         name = conversation.system if steers else DEFAULT
         return self._bot.system(name, self.workspace, conversation.writer)
 
-    @contextmanager
-    def _writing(self) -> Iterator[None]:
+    def _cores(self, conversation: Conversation) -> AbstractContextManager[object]:
         """A turn that waits for a server leaves this machine's cores to other turns."""
-        with self._lock:
-            is_remote = self._bot.writers.resolve(self.conversation.writer) == SERVER
-            with nullcontext() if is_remote else self._bot.busy:
-                yield
+        is_remote = self._bot.writers.resolve(conversation.writer) == SERVER
+        return nullcontext() if is_remote else self._bot.busy
 
     def _answer(
-        self, past: list[Turn], message: str, *, replacing: Turn | None = None, played: bool = False
+        self,
+        conversation: Conversation,
+        past: list[Turn],
+        message: str,
+        *,
+        replacing: Turn | None = None,
+        played: bool = False,
     ) -> Turn:
-        conversation = self.conversation
         number = past[-1].number + 1 if past else 0
         phase = past[-1].phase if number > conversation.since else Phase.STEERING
         retries = replacing.retries + 1 if replacing else 0
@@ -188,7 +235,10 @@ class Chat:
         else:
             unwanted = [replacing.reply] if replacing else []
             turn = self._write(turn, conversation, _history(past), unwanted)
-        self._store.add_turn(self.id, turn)
+        stored = self.conversation
+        is_scored = replacing in self.leg(None)[:MAX_TURNS] if replacing else False
+        changed = conversation if conversation != stored else None
+        self._store.add_turn(self.id, turn, changed, stored.since if is_scored else None)
         return turn
 
     def _write(
@@ -208,6 +258,10 @@ class Chat:
     def _offer(self, conversation: Conversation) -> str:
         rng = np.random.default_rng([conversation.seed, conversation.since])
         return self._bot.random_target(rng, besides=conversation.target)
+
+
+def _aimed(conversation: Conversation, target: str, since: int) -> Conversation:
+    return replace(conversation, target=target, since=since, hidden=False, guessed=None)
 
 
 def _history(turns: list[Turn]) -> list[Line]:

@@ -7,6 +7,8 @@ from enum import StrEnum
 from kg.triple import Triple
 from models.transcript import Line
 
+MIXED, UNKNOWN = "mixed", "unknown"
+
 
 class Phase(StrEnum):
     STEERING = "steering"
@@ -76,6 +78,16 @@ class Conversation:
     """The key of the workspace whose graph it runs on."""
     writer: str | None = None
     """None follows the bot's default."""
+    guessed: bool | None = None
+    """Once the game for this target is over: whether the visitor won it."""
+
+
+def credit(turns: Iterable[Turn]) -> str:
+    """The system that steered these turns. None gets the credit for another's replies."""
+    systems = {turn.system for turn in turns if turn.phase in (Phase.STEERING, Phase.ARRIVED)}
+    if len(systems - {None}) > 1:
+        return MIXED
+    return (systems.pop() if len(systems) == 1 else None) or UNKNOWN
 
 
 def lines_of(turns: Iterable[Turn]) -> list[Line]:

@@ -9,6 +9,14 @@ from chatbot.storage.file import DatabaseFile
 from chatbot.turn import Conversation, Phase, Turn
 from kg.triple import Triple
 
+# The column `hidden` holds the state of the guessing game, as a place in this list.
+GAME: tuple[dict[str, Any], ...] = (
+    {"hidden": False, "guessed": None},
+    {"hidden": True, "guessed": None},
+    {"hidden": False, "guessed": True},
+    {"hidden": False, "guessed": False},
+)
+
 
 class Store:
     def __init__(self, file: DatabaseFile) -> None:
@@ -16,11 +24,11 @@ class Store:
 
     def add(self, conversation: Conversation) -> None:
         with self._file.transaction(write=True) as db:
-            db.table("conversations").insert(asdict(conversation))
+            db.table("conversations").insert(_row(conversation))
 
     def update(self, conversation: Conversation) -> None:
         with self._file.transaction(write=True) as db:
-            db.table("conversations").update(conversation.id, asdict(conversation))
+            db.table("conversations").update(conversation.id, _row(conversation))
 
     def conversation(self, id: str, owner: str) -> Conversation:
         """Someone else's conversation gets the same answer as one that does not exist."""
@@ -32,12 +40,27 @@ class Store:
         """The newest first."""
         return self._conversations("owner = ?", [owner], limit)
 
-    def add_turn(self, id: str, turn: Turn) -> None:
-        """A retried turn takes the place of the one with its number."""
+    def add_turn(
+        self,
+        id: str,
+        turn: Turn,
+        changed: Conversation | None = None,
+        unscored: int | None = None,
+    ) -> None:
+        """A retried turn takes the place of the one with its number.
+
+        With it, or not at all, the conversation is `changed`, and the stretch that begins at turn
+        `unscored` loses the visitor's scores and its copy in the rating pool.
+        """
         row = {"conversation": id, **asdict(turn)}
         try:
             with self._file.transaction(write=True) as db:
                 db.table("turns").insert(row, replace=turn.retries > 0)
+                if changed:
+                    db.table("conversations").update(id, _row(changed))
+                if unscored is not None:
+                    scores = "own_scores where conversation = ? and since = ?"
+                    db.execute(f"delete from {scores}", [id, unscored])
         except sqlite3.IntegrityError:
             raise ValueError("This conversation has changed elsewhere. Open it again.") from None
 
@@ -66,7 +89,13 @@ class Store:
     ) -> list[Conversation]:
         with self._file.transaction() as db:
             rows = db.table("conversations").rows_where(where, values, "created desc", limit=limit)
-            return [Conversation(**{**row, "hidden": bool(row["hidden"])}) for row in rows]
+            return [Conversation(**(row | GAME[row["hidden"]])) for row in rows]
+
+
+def _row(conversation: Conversation) -> dict[str, Any]:
+    row = asdict(conversation)
+    game = {name: row.pop(name) for name in ("hidden", "guessed")}
+    return row | {"hidden": GAME.index(game)}
 
 
 def _turn(row: dict[str, Any]) -> Turn:

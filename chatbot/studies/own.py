@@ -3,7 +3,7 @@
 from chatbot.chat import Chat
 from chatbot.storage.studies import OwnScore, StudyStore
 from chatbot.studies.design import Item, difficulty
-from chatbot.turn import Phase, lines_of
+from chatbot.turn import Phase, credit, lines_of
 from models.steering import MAX_TURNS
 from models.transcript import Transcript
 
@@ -15,7 +15,8 @@ def finished(chat: Chat) -> Transcript | None:
         return None
     if not leg[-1].reached and len(leg) < MAX_TURNS:
         return None
-    return Transcript(conversation.target, tuple(lines_of(leg[:MAX_TURNS])), conversation.system)
+    turns = leg[:MAX_TURNS]
+    return Transcript(conversation.target, tuple(lines_of(turns)), credit(turns))
 
 
 def score_own(studies: StudyStore, chat: Chat, score: OwnScore) -> None:

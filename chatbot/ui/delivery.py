@@ -1,11 +1,12 @@
 """A message that arrives together with a target, from the page or the endpoint."""
 
+from contextlib import suppress
+
 import numpy as np
 
 from chatbot.bot import Bot
 from chatbot.chat import Chat
-from chatbot.inputs import clean_concept, clean_message
-from chatbot.systems import DEFAULT
+from chatbot.inputs import clean_message
 from chatbot.turn import Turn
 from chatbot.ui.errors import REFUSALS
 from chatbot.workspace import Workspace
@@ -25,15 +26,14 @@ def deliver(
     message = clean_message(message)  # First, so that a refused message changes nothing.
     is_new = chat is None
     if bot.is_crisis(message):  # A bad target must not stand between this visitor and help.
+        with suppress(ValueError):
+            chat = chat or bot.start(target or "", owner=owner, workspace=workspace)
         anywhere = bot.random_target(np.random.default_rng())
-        chat = chat or bot.start(anywhere, owner=owner, workspace=workspace)
+        chat, target = chat or bot.start(anywhere, owner=owner, workspace=workspace), None
     elif chat is None:
-        chat = bot.start(target or "", owner=owner, system=system or DEFAULT, workspace=workspace)
-    elif target is not None and clean_concept(target, chat.planner.graph) != chat.target:
-        chat.retarget(target)
+        chat, target = bot.start(target or "", owner=owner, workspace=workspace), None
     try:
-        chat.switch(system, writer=writer)
-        return chat, chat.say(message)
+        return chat, chat.say(message, target=target, system=system, writer=writer)
     except REFUSALS:
         if is_new:  # Its id was never given out, so it would only clutter the visitor's list.
             bot.store.delete(owner, chat.id)
