@@ -34,6 +34,10 @@ UNRELATED = 25
 SHOWN_CHOICES = 4
 
 
+class NothingToLearnError(ValueError):
+    pass
+
+
 @dataclass(frozen=True)
 class Response:
     choices: dict[str, float]
@@ -85,7 +89,7 @@ def adapt(bot: "Bot", steering: Steering, changes: Changes) -> tuple[Weights, Re
     if lessons:
         shifts, losses = few_shot.learn(model, few_shot.taught(model, support), len(lessons))
     elif not (queries := list(islice(_after_removals(steering, changes), 2 * QUERIES))):
-        raise ValueError(
+        raise NothingToLearnError(
             "There is nothing to learn: no edit offers the bot a choice between a taught link "
             "and an old one. The edits are in effect all the same."
         )
@@ -146,7 +150,9 @@ def _lessons(
 
 def _after_removals(steering: Steering, changes: Changes) -> Iterator[Trial]:
     """Moments that invite a removed step. Any other step is right."""
-    for source, _, keyword in sorted(changes.removed)[:MAX_LESSONS]:
+    gone = {concept for concept in changes.dropped if concept not in steering.graph}
+    removed = sorted(key for key in changes.removed if gone.isdisjoint(key[::2]))
+    for source, _, keyword in removed[:MAX_LESSONS]:
         if not steering.graph.between(source, keyword):
             for lines in islice(framed(steering, source, random.Random(source)), QUERIES):
                 options = planned(steering, outlook := steering.outlook(lines, keyword))

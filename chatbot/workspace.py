@@ -1,12 +1,14 @@
 """A workspace: edits to the graph, and the keyword model adapted to them."""
 
 import zlib
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from functools import lru_cache
 from typing import TYPE_CHECKING
 
 import safetensors.torch
 
-from chatbot.adaptation import Report, adapt
+from chatbot.adaptation import NothingToLearnError, Report, adapt
 from chatbot.editor import Editor
 from chatbot.storage.edits import StoredAdaptation
 from models.keyword.adaptable import AdaptableModel
@@ -41,12 +43,32 @@ class Workspace(Editor):
         """Take a few gradient steps on the edits. Chats go on, and then use the result."""
         version, steering, changes = self._store.version(self.key), self.steering, self.changes
         if not (changes.added or changes.removed):
-            raise ValueError("There is nothing to adapt to yet. Edit the graph first.")
+            raise NothingToLearnError("There is nothing to adapt to yet. Edit the graph first.")
         shifts, report = adapt(self._bot, steering, changes)
         saved = safetensors.torch.save({name: shift.cpu() for name, shift in shifts.items()})
         base = packed(self._bot.policy)
         self._store.add_adaptation(self.key, version, base, zlib.compress(saved), report.to_json())
         return report
+
+    @contextmanager
+    def _changing(self) -> Iterator[None]:
+        """Adapts again if the change cost what was learned of a triple that stands or is new."""
+        if not (practised := self._practised()):
+            yield
+            return
+        before = self._taught()
+        yield
+        taught, left = self._taught(), self._practised()
+        if (practised - left) & taught or (not left and taught - before):
+            with suppress(NothingToLearnError):
+                self.adapt()
+
+    def _taught(self) -> set[frozenset[str]]:
+        return {frozenset((t.head, t.tail)) for t in self.changes.added.values()}
+
+    def _practised(self) -> set[frozenset[str]]:
+        report = self.report
+        return set(map(frozenset, report.steps)) if report else set()
 
     def _adaptation(self) -> StoredAdaptation | None:
         """The last one, unless a triple that it practised has been removed since."""
@@ -55,8 +77,7 @@ class Workspace(Editor):
         steps = Report.from_json(stored.report).steps
         if not steps and stored.change != self._store.version(self.key):
             return None  # It learned nothing, and its report was of other edits.
-        taught = {frozenset((t.head, t.tail)) for t in self.changes.added.values()}
-        return stored if taught.issuperset(map(frozenset, steps)) else None
+        return stored if self._taught().issuperset(map(frozenset, steps)) else None
 
 
 @lru_cache(16)

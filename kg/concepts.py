@@ -2,6 +2,7 @@
 
 import re
 import threading
+from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cache
 
@@ -11,7 +12,7 @@ from spacy.tokens import Doc, Span, Token
 from spacy.util import filter_spans
 
 from kg.graph import Graph
-from kg.words import fold, forms, lemmas
+from kg.words import fold, forms, lemmas, unhyphenated
 
 # Words that keep talk going without giving it a subject, beyond spaCy's stop words.
 FILLERS = frozenset(
@@ -24,9 +25,6 @@ NEGATIONS = frozenset({"no", "not", "n't", "nt", "never", "without"})
 NEGATION_REACH = 3
 PHRASE_WORDS = (2, 3)
 RARER = 1.5  # A lemma this many Zipf points under its word is another word: "rent" is not "rend".
-# A particle and the word that it is hyphenated to are one word: "in-laws" are not about laws.
-PARTICLES = "(?:in|on|off|out|up|down|over)"
-JOINED = re.compile(rf"(?<!-)\b({PARTICLES})-(?=\w)|(?<=\w)-({PARTICLES}s?)\b(?!-)")
 GREETING = re.compile(r"^(?:good )?(?:morning|afternoon|evening)(?:[.,!]|$)")
 # What people say before they change the subject.
 SHIFT = re.compile(
@@ -61,10 +59,6 @@ def new_subject(message: str) -> str:
     return after.strip(" ,.!") if before else ""
 
 
-def _plain(message: str) -> str:
-    return JOINED.sub(r"\1\2", GREETING.sub("", fold(message))).replace("-", " ")
-
-
 @cache
 def _english() -> tuple[spacy.Language, threading.Lock]:
     """Shared by all workspaces. A memory zone belongs to one thread at a time."""
@@ -82,27 +76,43 @@ class ConceptFinder:
         """The concepts in a message, most salient first. `meaning` is its vector in the graph."""
         best: dict[str, float] = {}
         with self._lock, self._nlp.memory_zone():  # Else spaCy keeps every word it has ever seen.
-            doc = self._nlp(_plain(message))
-            for start, concept in self._spot(doc):
+            doc, names = self._read(message)
+            for start, concept in self._spot(doc, names):
                 before = doc[max(0, start - NEGATION_REACH) : start]
                 place = LATE * (start + 1) / len(doc)
                 if any(token.text in NEGATIONS and not token.nbor().is_punct for token in before):
                     place += NEGATED
-                best[concept] = self._salience(concept, meaning) + place
+                salience = self._salience(concept, meaning)
+                if concept in names.values():  # However odd or common, it was taught as a subject.
+                    salience = max(salience, SUBJECT)
+                best[concept] = salience + place
         return sorted((Mention(*item) for item in best.items()), key=lambda m: -m.salience)
 
     def spot(self, message: str) -> list[str]:
         """The concepts in a message, in its order, whatever their salience."""
         with self._lock, self._nlp.memory_zone():
-            found = sorted(self._spot(self._nlp(_plain(message))))
+            found = sorted(self._spot(*self._read(message)))
         return list(dict.fromkeys(concept for _, concept in found))
 
-    def _spot(self, doc: Doc) -> list[tuple[int, str]]:
-        """(position, concept) for the longest phrases, then for the words outside them."""
+    def _read(self, message: str) -> tuple[Doc, dict[tuple[int, int], str]]:
+        """The message's tokens, and the taught names by the tokens at which they start and end."""
+        text = fold(message)
+        if all(name.start for name in self._graph.names_in(unhyphenated(text))):
+            text = GREETING.sub("", text)
+        doc, names = self._nlp(unhyphenated(text)), {}
+        for name in self._graph.names_in(doc.text):
+            if span := doc.char_span(name.start, name.end, alignment_mode="expand"):
+                names[span.start, span.end] = name.concept
+        return doc, names
+
+    def _spot(self, doc: Doc, names: Mapping[tuple[int, int], str]) -> list[tuple[int, str]]:
+        """(position, concept) for the longest names and phrases, then for the other words."""
         spans = (doc[at : at + size] for size in PHRASE_WORDS for at in range(len(doc) - size + 1))
-        phrases = filter_spans(span for span in spans if self._phrase(span))
+        known = {(span.start, span.end): c for span in spans if (c := self._phrase(span))}
+        known.update(names)
+        phrases = filter_spans(doc[start:end] for start, end in known)
         inside = {token.i for span in phrases for token in span}
-        found = [(span.start, self._phrase(span)) for span in phrases]
+        found: list[tuple[int, str | None]] = [(s.start, known[s.start, s.end]) for s in phrases]
         found += [(token.i, self._concept(token)) for token in doc if token.i not in inside]
         return [(position, concept) for position, concept in found if concept]
 

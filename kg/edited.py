@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterable, Mapping
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -9,6 +10,7 @@ import numpy as np
 from kg.edits import Changes, Key, key_of
 from kg.encoder import unit
 from kg.graph import Graph, Traits, TripleTable
+from kg.names import Found, Names
 from kg.patched import Patched
 from kg.triple import SYMMETRIC, TAUGHT
 from kg.words import forms
@@ -73,22 +75,34 @@ class EditedGraph(Graph):
         return old.take(is_kept).join(super().touching(numbers))
 
     def is_removed(self, head: str, relation: str, tail: str) -> bool:
-        return key_of(head, relation, tail) in self.changes.removed
+        """A name that lost all its triples has no link at all, not even one by likeness."""
+        is_dropped = head in self.changes.dropped and head not in self
+        return is_dropped or key_of(head, relation, tail) in self.changes.removed
+
+    def names_in(self, text: str) -> list[Found]:
+        return [*self.base.names_in(text), *self._names.find(text, self)]
 
     def spelled(self, concept: str) -> str:
+        changes = self.changes
         if concept in self.base:
-            return self.base.spelled(concept)
-        return self.changes.names.get(concept, concept)
+            return changes.respelled.get(concept) or self.base.spelled(concept)
+        return changes.names.get(concept) or changes.dropped.get(concept, concept)
 
     def respell(self, text: str, concepts: Iterable[str]) -> str:
         for concept in sorted(concepts, key=len):
             typed = self.spelled(concept)
             is_taught = self._index.get(concept, -1) >= len(self.vectors.keyed)
-            for form in forms(concept) if is_taught else ():
+            for form in forms(concept) if is_taught or typed != concept else ():
                 spelling = typed + form[len(concept) :] if form.startswith(concept) else form
                 pieces = re.split(rf"(?i)(?<!\w){re.escape(form)}(?!\w)", text)
                 text = spelling.join(pieces)
         return text
+
+    @cached_property
+    def _names(self) -> Names:
+        """The operator's triples are mere evidence, and make no subject of a known word."""
+        is_taught = self.origins[-1] == TAUGHT
+        return Names(self.changes.names if is_taught else self.concepts[len(self.base.concepts) :])
 
     def _traits(self, new: list[str], topic: int) -> Traits:
         """A new concept is of the kind of what it is said to be, which is a hint to the writer."""

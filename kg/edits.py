@@ -10,7 +10,7 @@ from functools import cache, lru_cache
 from kg.triple import RELATIONS, SYMMETRIC, TAUGHT, Triple
 from kg.words import CACHE, fold, is_plural, known_spelling
 
-ADD, REMOVE, EXAMPLE = "add", "remove", "example"
+ADD, REMOVE, SPELL, EXAMPLE = "add", "remove", "spell", "example"
 MAX_NAME = 120
 MAX_RELATION = 40
 MAX_WEIGHT = 1000.0
@@ -27,7 +27,10 @@ Key = tuple[str, str, str]
 
 @dataclass(frozen=True, slots=True)
 class Edit:
-    """A triple added or removed, with its names as typed. An example line has only its `head`."""
+    """A triple added or removed, with its names as typed.
+
+    An example line, and a name's new capitals, are in `head` alone.
+    """
 
     action: str
     head: str
@@ -48,29 +51,32 @@ class Changes:
     """The oldest first."""
     removed: set[Key] = field(default_factory=set)
     names: dict[str, str] = field(default_factory=dict)
-    """Every concept that was ever added to, and its first spelling that still stands."""
+    """Each concept of an added triple, as it was last spelled."""
+    dropped: dict[str, str] = field(default_factory=dict)
+    """The same, for those whose added triples have all been removed again."""
+    respelled: dict[str, str] = field(default_factory=dict)
+    """The concepts whose capitals were corrected. This holds for those of the graph beneath too."""
     examples: list[str] = field(default_factory=list)
 
     @classmethod
     def of(cls, edits: Iterable[Edit], origin: str = TAUGHT) -> "Changes":
-        changes, standing, folded = cls(), dict[Key, Edit](), cache(fold)
+        changes, spelled, folded = cls(), dict[str, str](), cache(fold)
         for edit in edits:
-            key = key_of(folded(edit.head), edit.relation, folded(edit.tail))
+            head, tail = folded(edit.head), folded(edit.tail)
+            key = key_of(head, edit.relation, tail)
             if edit.action == EXAMPLE:
                 changes.examples.append(edit.head)
+            elif edit.action == SPELL:
+                changes.respelled[head] = spelled[head] = edit.head
             elif edit.action == ADD:
-                standing[key] = edit
+                changes.added[key] = Triple(head, edit.relation, tail, edit.weight, origin)
+                spelled[head], spelled[tail] = edit.head, edit.tail
             else:
                 changes.removed.add(key)
-                if gone := standing.pop(key, None):
-                    changes.names.update({fold(name): name for name in (gone.head, gone.tail)})
-        spelled: dict[str, str] = {}
-        for key, edit in standing.items():
-            head, tail = folded(edit.head), folded(edit.tail)
-            changes.added[key] = Triple(head, edit.relation, tail, edit.weight, origin)
-            spelled.setdefault(head, edit.head)
-            spelled.setdefault(tail, edit.tail)
-        changes.names.update(spelled)
+                changes.added.pop(key, None)
+        ends = (end for triple in changes.added.values() for end in (triple.head, triple.tail))
+        changes.names.update({end: spelled[end] for end in ends})
+        changes.dropped.update({c: name for c, name in spelled.items() if c not in changes.names})
         return changes
 
     def triples(self) -> Iterator[tuple[str, str, str, float]]:
@@ -87,8 +93,8 @@ def key_of(head: str, relation: str, tail: str) -> Key:
 def clean_name(text: object, known: Container[str], role: str = "concept") -> str:
     """A known concept's own name, so that "The Dogs" is `dog`, or else the name as it was typed."""
     name = _typed(text, role, MAX_NAME).replace("_", " ")
-    if name[:1] in QUOTES and name[-1:] in QUOTES:
-        name = name[1:-1]
+    while name and name[0] in QUOTES and name[-1] in QUOTES:
+        name = name[1:-1].strip()
     if not (name := " ".join(name.split())):
         raise ValueError(f"The {role} is empty.")
     concept = fold(name)
@@ -123,7 +129,8 @@ def _relation(text: str) -> str:
     if not any(map(str.isalpha, text)) or not parts:
         raise ValueError("A relation must be a word or a few, such as IsA or sold with.")
     cased = (part.capitalize() if part.isupper() else part[0].upper() + part[1:] for part in parts)
-    return KNOWN_RELATIONS.get("".join(parts).lower()) or "".join(cased)
+    name = "".join(cased)  # "a b" is `Ab`, as "AB" is, so that an export reads back the same.
+    return KNOWN_RELATIONS.get(name.lower()) or (name.capitalize() if name.isupper() else name)
 
 
 def _typed(text: object, role: str, limit: int) -> str:

@@ -15,6 +15,7 @@ from safetensors import SafetensorError
 from scipy import sparse
 
 from kg.hub import SetupError
+from kg.names import Found
 from kg.triple import TAUGHT, Triple
 from kg.vectors import Vectors
 
@@ -117,6 +118,10 @@ class Graph:
 
     def is_removed(self, head: str, relation: str, tail: str) -> bool:
         return False
+
+    def names_in(self, text: str) -> list[Found]:
+        """The taught names in a folded, unhyphenated text. They may overlap."""
+        return []
 
     def spelled(self, concept: str) -> str:
         """As it is shown: a taught concept keeps the letter case in which it was typed."""

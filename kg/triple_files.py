@@ -1,40 +1,79 @@
-"""Triples from a table as people save it."""
+"""Edits from a table as people save it, and the table that gives them back."""
 
 import re
-from collections import ChainMap
-from collections.abc import Container, Sequence
+from collections import ChainMap, Counter
+from collections.abc import Container, Iterable, Iterator, Sequence
 from functools import cache
 from itertools import dropwhile
 from pathlib import Path
 from typing import Any
 
-from kg.edits import ADD, KNOWN_RELATIONS, Edit, clean_name, clean_relation, clean_weight
-from kg.files import Row, read_rows, suffix
+from kg.edits import (
+    ADD,
+    KNOWN_RELATIONS,
+    REMOVE,
+    SPELL,
+    Edit,
+    clean_name,
+    clean_relation,
+    clean_weight,
+)
+from kg.files import Row, read_rows, suffix, write_rows
 from kg.graph import Graph
 from kg.triple import RELATIONS
 from kg.words import fold, words
 
 HEADER = ("head", "relation", "tail", "weight")
+ACTION = "action"
+ACTIONS = {
+    **dict.fromkeys(["add", "added"], ADD),
+    **dict.fromkeys(["remove", "removed", "delete", "deleted"], REMOVE),
+    "spell": SPELL,
+}
 TITLES = {
     **dict.fromkeys(["head", "subject", "source", "start", "from", "concept"], "head"),
     **dict.fromkeys(["relation", "predicate", "rel", "relationship", "link"], "relation"),
     **dict.fromkeys(["tail", "object", "target", "end", "to"], "tail"),
     **dict.fromkeys(["weight", "score"], "weight"),
+    ACTION: ACTION,
 }
 KINDS = (".csv", ".tsv", ".txt", ".xlsx")
 TITLE_ROWS = 10
 SHEET_ERROR = re.compile(r"#(N/A|[A-Z/0]+[!?])")
 
 
-def read_triples(path: Path, graph: Graph, size: int, count: int) -> dict[int, Edit]:
-    """An addition for each row, by its number. The limits are in bytes and in triples."""
+def write_edits(edits: Sequence[Edit], kind: str) -> bytes:
+    """A table of additions alone has no column for the action."""
+    rows = [
+        (e.head, e.relation, e.tail, e.weight if e.action == ADD else "", e.action) for e in edits
+    ]
+    width = len(HEADER) + any(edit.action != ADD for edit in edits)
+    return write_rows((row[:width] for row in [(*HEADER, ACTION), *rows]), kind)
+
+
+def mistakable(names: Iterable[str], graph: Graph) -> Iterator[str]:
+    """Those that an import could take for another concept, unless a `spell` row comes first."""
+    others = set(graph.index)
+    for name in names:
+        others.discard(concept := fold(name))
+        if clean_name(name, others) != name:
+            yield name
+        others.add(concept)
+
+
+def read_edits(path: Path, graph: Graph, size: int, count: int) -> dict[int, Edit]:
+    """An edit for each row, by its number. The limits are in bytes, and in rows of each action."""
     if suffix(path) not in KINDS:
         raise ValueError(f"{path.name} is not a CSV, TSV or xlsx file.")
     columns, rows = _body(read_rows(path, size), path.name)
     if not rows:
         raise ValueError(f"{path.name} holds no triples: each row needs a head, relation and tail.")
-    if len(rows) > count:
-        raise ValueError(f"{path.name} has {len(rows):,} triples, and the limit is {count:,}.")
+    actions = Counter(ACTIONS.get(_action(columns, cells)) for _, cells in rows)
+    if not any(actions):  # Then a column of that name is someone's own, as any other may be.
+        columns = ["" if column == ACTION else column for column in columns]
+    actions[ADD] += actions.pop(None, 0)
+    if (most := max(actions.values())) > count:
+        raise ValueError(f"{path.name} has {most:,} triples, and the limit is {count:,}.")
     new: dict[str, str] = {}
     names = ChainMap[str, Any](new, graph.index)
 
@@ -53,8 +92,14 @@ def read_triples(path: Path, graph: Graph, size: int, count: int) -> dict[int, E
                     f"It has {len(cells)} cells, and the table {len(columns)} columns."
                 )
             row = dict.fromkeys(HEADER, "") | dict(zip(columns, cells, strict=False))
+            if not (action := ACTIONS.get(_action(columns, cells) or ADD)):
+                raise ValueError(f"The action must be add or remove, not {row[ACTION][:20]!r}.")
+            if action == SPELL:
+                spelling = clean_name(row["head"], (), "head")
+                edits[number], new[fold(spelling)] = Edit(SPELL, spelling), spelling
+                continue
             edits[number] = Edit(
-                ADD,
+                action,
                 name(row["head"], "head"),
                 clean_relation(row["relation"]),
                 name(row["tail"], "tail"),
@@ -65,6 +110,10 @@ def read_triples(path: Path, graph: Graph, size: int, count: int) -> dict[int, E
                 f"Row {number} of {path.name}: {error} Nothing was imported."
             ) from None
     return edits
+
+
+def _action(columns: Sequence[str], cells: Sequence[str]) -> str:
+    return fold(dict(zip(columns, cells, strict=False)).get(ACTION, ""))
 
 
 def _body(rows: Sequence[Row], file: str) -> tuple[Sequence[str], Sequence[Row]]:
@@ -88,7 +137,9 @@ def _body(rows: Sequence[Row], file: str) -> tuple[Sequence[str], Sequence[Row]]
             )
         return columns, [row for row in rows[at + 1 :] if row[1] != cells]
     # With no header, only a row of one cell can be told from a triple that lacks a part.
-    return HEADER, list(dropwhile(lambda row: row[0] <= TITLE_ROWS and _is_title(row[1]), rows))
+    body = list(dropwhile(lambda row: row[0] <= TITLE_ROWS and _is_title(row[1]), rows))
+    full = (*HEADER, ACTION)
+    return full if any(_action(full, cells) in ACTIONS for _, cells in body) else HEADER, body
 
 
 def _title(cell: str, taken: Container[str]) -> str:

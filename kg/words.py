@@ -9,6 +9,10 @@ from lemminflect import getAllInflections, getAllInflectionsOOV, getAllLemmas
 
 CACHE = 20_000  # Bounded, because visitors can type any number of different words.
 WORD = re.compile(r"[^\W_]+")
+# A particle and the word that it is hyphenated to are one word: "in-laws" are not about laws.
+PARTICLES = "(?:in|on|off|out|up|down|over)"
+JOINED = re.compile(rf"(?<!-)\b({PARTICLES})-(?=\w)|(?<=\w)-({PARTICLES}s?)\b(?!-)")
+PUNCTUATION = ",;:!?'\"()\u201c\u201d\u2018"  # People leave it out of a name, unlike a sign.
 
 
 def fold(text: str) -> str:
@@ -19,6 +23,10 @@ def fold(text: str) -> str:
 
 def words(text: str) -> list[str]:
     return WORD.findall(fold(text))
+
+
+def unhyphenated(text: str) -> str:
+    return JOINED.sub(r"\1\2", text).replace("-", " ")
 
 
 @lru_cache(CACHE)
@@ -53,8 +61,17 @@ def _flat(table: dict[str, tuple[str, ...]]) -> list[str]:
 
 def mentions(text: str, concept: str) -> bool:
     """Whether the text holds the concept as whole words, plain or inflected, in any case."""
-    line = f" {' '.join(words(text))} "
-    return any(f" {' '.join(words(form))} " in line for form in forms(fold(concept)))
+    line, concept = f" {' '.join(words(text))} ", fold(concept)
+    has_words = any(f" {' '.join(words(form))} " in line for form in forms(concept))
+    return has_words and has_signs(fold(text), concept)
+
+
+def has_signs(text: str, concept: str) -> bool:
+    """Whether a folded text has each word that a sign opens or ends, as in "C++" and ".NET"."""
+    parts = re.split("[ -]", concept)
+    parts = [part.lstrip(PUNCTUATION).rstrip(f".{PUNCTUATION}") for part in parts]
+    signed = (p for p in parts if WORD.search(p) and not (p[0].isalnum() and p[-1].isalnum()))
+    return all(re.search(f"{re.escape(part)}(?![+#])", text) for part in signed)
 
 
 def known_spelling(concept: str, known: Container[str], *, plurals: bool = True) -> str | None:

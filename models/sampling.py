@@ -33,6 +33,8 @@ BEHIND = 6.5  # Nats behind the likeliest at which a candidate is given up. Fewe
 MAX_TOKENS = 32  # Not counting a keyword forced at the deadline.
 PLAIN = re.compile(r" ?[A-Za-z0-9]+|'[a-z]*|[.,?!-]")
 
+SMALL_WORD = re.compile(r"\b(An?|And|At|For|In|Of|On|The|To)(?= )")
+
 
 @dataclass(frozen=True)
 class Job:
@@ -154,7 +156,7 @@ class Sampler:
         if not keyword:
             return []
         inflected = forms(keyword, noun=self._prompter.kind(keyword) not in NOT_NOUNS)
-        texts = [text for form in inflected for text in (form, form.title())]
+        texts = [text for form in inflected for text in (form, *_titles(form))]
         if len(keyword) <= INITIALS:
             texts += [keyword.upper(), f"{keyword.upper()}s"]
         return [self._prompter.encode(text) for text in dict.fromkeys(texts)]
@@ -193,6 +195,13 @@ class Sampler:
             token = spelling[begun]
             scores[token] = row[token] + (FOLLOW_THROUGH if begun else urge)
         return scores
+
+
+def _titles(name: str) -> list[str]:
+    """With capitals, and as a title is written: "St. John's Wort", "the Legend of Zelda"."""
+    capitals = re.sub(r"'S\b", "'s", name.title())
+    title = SMALL_WORD.sub(lambda word: word[0].lower(), capitals)
+    return [capitals, title, capitals[:1] + title[1:]]
 
 
 def _contenders(drafts: list[_Draft], margins: Sequence[float]) -> list[_Draft]:

@@ -1,6 +1,7 @@
 """`segue graph`."""
 
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 import click
 
@@ -14,6 +15,9 @@ from chatbot.cli.options import (
     workspace_option,
 )
 from chatbot.folders import home_folder
+
+if TYPE_CHECKING:
+    from chatbot.editor import Editor
 
 
 @click.group()
@@ -54,18 +58,15 @@ def build(conceptnet: str, wordnet: Path, vectors: Path | None, out: Path | None
 @click.argument("file", type=EXISTING_FILE)
 @workspace_option
 def import_file(file: Path, workspace: str | None) -> None:
-    """Add the triples of a CSV, TSV or xlsx FILE: head, relation, tail and any weight."""
-    from chatbot.editor import Editor
-
-    key = key_of(workspace)
-    click.echo(Editor(open_graphs(), key).import_file(file, progress=True))
+    """Make the edits in a CSV, TSV or xlsx FILE: head, relation, tail, any weight and action."""
+    click.echo(_editor(workspace).import_file(file, progress=True))
 
 
 @graph.command()
 @workspace_option
 @click.option("--out", type=NEW_FILE, help="A .csv, .tsv or .xlsx file.  [default: print CSV]")
 def export(workspace: str | None, out: Path | None) -> None:
-    """Write out the triples that were added."""
+    """Write out the triples that were added and removed."""
     from chatbot.editor import Editor
 
     key = key_of(workspace)
@@ -76,7 +77,16 @@ def export(workspace: str | None, out: Path | None) -> None:
 @workspace_option
 def undo(workspace: str | None) -> None:
     """Take back the last import or edit."""
+    click.echo(f"Undid: {_editor(workspace).undo()}")
+
+
+def _editor(workspace: str | None) -> "Editor":
+    """The whole bot is loaded only for an adapted workspace, which may have to adapt again."""
     from chatbot.editor import Editor
 
-    key = key_of(workspace)
-    click.echo(f"Undid: {Editor(open_graphs(), key).undo()}")
+    key, graphs = key_of(workspace), open_graphs()
+    if not graphs.store.adaptation(key):
+        return Editor(graphs, key)
+    from chatbot.bot import Bot
+
+    return Bot.load().workspace(key)

@@ -1,4 +1,7 @@
-"""Workspaces in SQLite: a history of changes, each written whole, and the adaptations to them."""
+"""Workspaces in SQLite: a history of changes, each written whole, and the adaptations to them.
+
+An undone change is kept for redo, until the next change or a reset deletes it.
+"""
 
 import hashlib
 from collections.abc import Mapping, Sequence
@@ -9,15 +12,21 @@ import numpy as np
 from sqlite_utils import Database
 
 from chatbot.storage.file import DatabaseFile
-from kg.edits import Edit
+from kg.edits import REMOVE, Edit
 
 EVERYONE = ""  # The key of the operator's changes, which lie under every workspace.
 BROWSER = "browser:"  # Opens the key of a browser's workspace. No typed name can hold a colon.
 MAX_EDITS = 1_000_000
 MAX_BROWSER_EDITS = 2_000
+HISTORY = 5  # Times the limit on edits: the room for those that were since changed or removed.
 MAX_WORKSPACES = 10_000
 KEPT_ADAPTATIONS = 5  # For undo.
-OWN = "change in (select id from changes where workspace = ?)"
+OWN = "change in (select id from changes where workspace = ? and not undone)"
+
+
+class StaleError(ValueError):
+    def __init__(self) -> None:
+        super().__init__("The graph was edited elsewhere meanwhile, so nothing was done.")
 
 
 @dataclass(frozen=True)
@@ -52,9 +61,13 @@ class EditStore:
 
     def history(self, key: str, limit: int = -1) -> list[Change]:
         """The newest first."""
-        query = "select id, created, summary from changes where workspace = ? order by id desc"
         with self._file.transaction() as db:
-            return [Change(*row) for row in db.execute(f"{query} limit ?", [key, limit])]
+            return _changes(db, key, limit)
+
+    def undone(self, key: str) -> Change | None:
+        """The change that a redo would bring back."""
+        with self._file.transaction() as db:
+            return next(iter(_changes(db, key, 1, undone=True)), None)
 
     def read(self, key: str) -> tuple[list[Edit], dict[str, np.ndarray]]:
         """The edits in order, and the encoder's vector of each name that was new."""
@@ -67,7 +80,7 @@ class EditStore:
             rows = db.execute(f"select concept, vector from meanings where {OWN}", [key]).fetchall()
         return [Edit(*row) for row in edits], {c: np.frombuffer(v, "<f2") for c, v in rows}
 
-    def check_room(self, key: str, edits: int) -> None:
+    def check_room(self, key: str, edits: Sequence[Edit]) -> None:
         with self._file.transaction() as db:
             _check_room(db, key, edits)
 
@@ -75,9 +88,12 @@ class EditStore:
         self, key: str, summary: str, edits: Sequence[Edit], meanings: Mapping[str, np.ndarray]
     ) -> None:
         with self._file.transaction(write=True) as db:
-            _check_room(db, key, len(edits))
+            _check_room(db, key, edits)
+            dropped = db.execute(
+                "delete from changes where workspace = ? and undone", [key]
+            ).rowcount
             values = [key, datetime.now(UTC).isoformat(), summary]
-            id = db.execute("insert into changes values (null, ?, ?, ?)", values).lastrowid
+            id = db.execute("insert into changes values (null, ?, ?, ?, 0)", values).lastrowid
             db.conn.executemany(
                 "insert into edits values (?, ?, ?, ?, ?, ?)",
                 ((id, e.action, e.head, e.relation, e.tail, e.weight) for e in edits),
@@ -86,13 +102,22 @@ class EditStore:
                 "insert into meanings values (?, ?, ?)",
                 ((id, name, vector.astype("<f2").tobytes()) for name, vector in meanings.items()),
             )
+        if dropped:
+            self._file.wipe()
 
-    def delete(self, key: str, id: int | None = None) -> None:
-        """One change or all, with what was adapted to them."""
+    def undo(self, key: str, seen: int | None = None) -> Change:
+        """`seen` is the id of the change that is meant. If another is next, nothing is undone."""
+        return self._flip(key, seen, undone=False)
+
+    def redo(self, key: str, seen: int | None = None) -> Change:
+        return self._flip(key, seen, undone=True)
+
+    def delete(self, key: str, seen: int | None = None) -> None:
+        """Every change, with what was adapted to them. `seen` is the version that is meant."""
         with self._file.transaction(write=True) as db:
-            db.execute(
-                "delete from changes where workspace = ? and id = coalesce(?, id)", [key, id]
-            )
+            if seen not in (None, sum(change.id for change in _changes(db, key, 1))):
+                raise StaleError
+            db.execute("delete from changes where workspace = ?", [key])
         self._file.wipe()
 
     def add_adaptation(
@@ -101,7 +126,9 @@ class EditStore:
         """The `base` weights are kept too, once for all, so that it outlives the shipped ones."""
         model = hashlib.sha256(base).hexdigest()
         with self._file.transaction(write=True) as db:
-            if not db.table("changes").count_where("id = ? and workspace = ?", [change, key]):
+            if not db.table("changes").count_where(
+                "id = ? and workspace = ? and not undone", [change, key]
+            ):
                 raise ValueError("The edits were undone while the bot adapted to them.")
             db.execute("insert or ignore into models values (?, ?)", [model, base])
             db.execute(
@@ -123,13 +150,33 @@ class EditStore:
         with self._file.transaction() as db:
             return db.table("models").get(id)["weights"]
 
+    def _flip(self, key: str, seen: int | None, *, undone: bool) -> Change:
+        with self._file.transaction(write=True) as db:
+            change = next(iter(_changes(db, key, 1, undone=undone)), None)
+            if seen not in (None, change and change.id):
+                raise StaleError
+            if not change:
+                raise ValueError(f"There is nothing to {'redo' if undone else 'undo'}.")
+            db.execute("update changes set undone = not undone where id = ?", [change.id])
+        return change
 
-def _check_room(db: Database, key: str, edits: int) -> None:
-    held = db.table("edits").count_where(OWN, [key])
-    if held + edits > edit_limit(key):
+
+def _changes(db: Database, key: str, limit: int, *, undone: bool = False) -> list[Change]:
+    """In the order in which they would be undone, or redone."""
+    query = "select id, created, summary from changes where workspace = ? and undone = ?"
+    order = "order by id" if undone else "order by id desc"
+    return [Change(*row) for row in db.execute(f"{query} {order} limit ?", [key, undone, limit])]
+
+
+def _check_room(db: Database, key: str, edits: Sequence[Edit]) -> None:
+    """A removal always has room: each needs a triple, so there can be only so many."""
+    limit = HISTORY * edit_limit(key)
+    is_removal = all(edit.action == REMOVE for edit in edits)
+    if not is_removal and db.table("edits").count_where(OWN, [key]) + len(edits) > limit:
         raise ValueError(
-            f"That would make {held + edits:,} edits, and the limit is {edit_limit(key):,}."
+            f"The history is full, at {limit:,} edits. Export the graph, reset, and import it."
         )
+    held = db.table("changes").count_where("workspace = ?", [key])
     count = "select count(distinct workspace) from changes"
     if not held and key != EVERYONE and db.execute(count).fetchone()[0] >= MAX_WORKSPACES:
         raise ValueError(

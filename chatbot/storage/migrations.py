@@ -79,3 +79,8 @@ def add_writer(db: Database) -> None:
 @migrations()
 def add_turn_system(db: Database) -> None:
     db.table("turns").add_column("system", str)
+
+
+@migrations()
+def add_undone(db: Database) -> None:
+    db.table("changes").add_column("undone", int, not_null_default=0)

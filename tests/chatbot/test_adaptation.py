@@ -79,3 +79,32 @@ def test_the_benchmark_keeps_the_edit_apart_from_the_learning(monkeypatch):
     assert float(rows["no adaptation", "0"][2]) < float(rows["ADML", "3"][2])
     assert rows["no adaptation", "0"][-1] == "100.0"
     assert {shots for name, shots in rows if name.startswith("MAML")} == {"1", "3", "5"}
+
+
+@pytest.mark.parametrize(
+    ("edit", "practised"),
+    [
+        (lambda s: s.change(("cat", "RelatedTo", "rocket"), "cat", "RelatedTo", "robot"), "robot"),
+        (lambda s: s.remove("cat", "RelatedTo", "rocket"), None),
+        (lambda s: s.undo(), None),
+    ],
+    ids=["change", "remove", "undo"],
+)
+def test_losing_one_practised_triple_keeps_what_was_learned_of_the_rest(
+    bot, space, edit, practised
+):
+    space.add("dog", "RelatedTo", "picnic")
+    space.add("cat", "RelatedTo", "rocket")
+    report = space.adapt()
+    edit(space)
+    assert dict(space.report.steps) == {"dog": "picnic"} | ({"cat": practised} if practised else {})
+    assert choices(bot)["picnic"] > 0.5
+    (space.redo if space.undone else space.undo)()
+    assert space.report == report
+
+
+def test_correcting_the_only_practised_triple_adapts_to_the_correction(space):
+    space.add("zorblta", "IsA", "coffee")
+    space.adapt()
+    space.change(("zorblta", "IsA", "coffee"), "zorblat", "IsA", "coffee")
+    assert space.report.steps == [["zorblat", "coffee"]]

@@ -4,6 +4,7 @@ import openpyxl
 import pytest
 
 from chatbot.editor import Editor
+from chatbot.storage import edits as stored
 from chatbot.storage.edits import BROWSER
 
 CLEAN = "head,relation,tail,weight\nnull,IsA,coffee,1.0\nZorblat,SoldWith,cake,2.5\n"
@@ -119,3 +120,60 @@ def test_the_operators_import_reaches_every_workspace_and_can_be_undone(segue, t
     )
     assert "Undid: Imported 2 triples from shop.csv" in segue("graph", "undo").stdout
     assert "imported" not in segue("route", "tea", "zorblat").stdout
+
+
+def whole(space):
+    graph = space.graph
+    touched = ["dog", "pet", "cat", "park", "paris", *space.changes.names]
+    return (
+        graph.concepts,
+        {graph.spelled(concept): graph.triples(concept) for concept in touched},
+        space.steering.planner.anchors("espresso martini"),
+    )
+
+
+@pytest.mark.parametrize("kind", [".csv", ".tsv", ".xlsx"])
+def test_an_export_rebuilds_the_same_graph(bot, space, tmp_path, kind):
+    space.change(("dog", "IsA", "pet"), "dog", "IsA", "robot", 0.125)
+    space.unlink("park", "dog")
+    space.unlink("espresso martini", next(iter(bot.planner.anchors("espresso martini"))))
+    for name in ("Zorb Cakes", "Zorb Cake", "zorblta", '""C++""'):
+        space.add(name, "a b", "paris")
+    space.change(("Zorb Cakes", "a b", "paris"), "Zorb Cakes", "sold in", "Paris")
+    space.change(("zorblta", "a b", "paris"), "Zorblat", "IsA", "cat")
+    before, data = whole(space), space.export(kind)
+    assert not load(space, tmp_path, data, f"same{kind}").left_out
+    assert whole(space) == before
+    space.reset()
+    assert not load(space, tmp_path, data, f"again{kind}").left_out
+    assert whole(space) == before
+    assert b"zorblta" not in space.export()
+
+
+def test_removals_alone_are_exported_and_imported(space, tmp_path):
+    space.remove("dog", "IsA", "pet")
+    data = space.export()
+    assert data == b"head,relation,tail,weight,action\ndog,IsA,pet,,remove\n"
+    space.reset()
+    result = str(load(space, tmp_path, data + b"dog,IsA,volcano,,Delete\n"))
+    assert (
+        "Removed 1 triple. Left out 1 removing a triple that is not in the graph: row 3" in result
+    )
+    assert ("dog", "IsA", "pet") not in space.triples("dog")
+    with pytest.raises(ValueError, match=r"Row 3 .*must be add or remove, not 'remvoe'"):
+        load(space, tmp_path, data + b"cat,IsA,pet,,remvoe\n")
+
+
+def test_a_column_of_other_actions_is_passed_over(space, tmp_path):
+    load(space, tmp_path, "head,relation,tail,Action\nZorblat,IsA,coffee,restock\n")
+    assert space.triples("zorblat") == [("Zorblat", "IsA", "coffee")]
+
+
+def test_the_export_of_a_full_workspace_with_removals_imports(space, tmp_path, monkeypatch):
+    monkeypatch.setattr(stored, "MAX_EDITS", 2)
+    load(space, tmp_path, CLEAN)
+    space.remove("dog", "IsA", "pet")
+    data = space.export()
+    space.reset()
+    load(space, tmp_path, data)
+    assert space.export() == data

@@ -8,7 +8,7 @@ from chatbot.graphs import Graphs
 from chatbot.storage import edits as stored
 from chatbot.storage.edits import BROWSER
 from chatbot.ui.plan import plan_panel
-from kg.words import mentions
+from kg.words import fold, mentions
 
 
 def talk(chat, opener):
@@ -119,6 +119,7 @@ def test_a_workspace_is_on_disk_and_apart_from_all_others(bot, space, tmp_path):
         (("dog", "IsA", "Dogs"), "two different"),
         (("dog", "IsA", "x" * 10_000), "limit is 120"),
         (("dog", "IsA", "bitch"), "offensive"),
+        (("dog", "IsA", "+++"), "letter or a digit"),
         (("dog", "IsA", 7), "must be text"),
     ],
 )
@@ -150,3 +151,115 @@ def test_a_shops_many_wares_are_all_reached_and_crowd_out_no_old_link(bot, space
     space.import_file(path)
     assert bot.route("tea", "blend 7", workspace=space)[-2:] == ["coffee", "blend 7"]
     assert bot.route("coffee", "volcano", workspace=space) == bot.route("coffee", "volcano")
+
+
+def test_a_full_workspace_can_remove_and_correct_and_a_removal_makes_room(space, monkeypatch):
+    monkeypatch.setattr(stored, "MAX_EDITS", 2)
+    space.add("dog", "IsA", "robot")
+    space.add("cat", "IsA", "robot")
+    space.remove("dog", "IsA", "pet")
+    space.change(("cat", "IsA", "robot"), "cat", "IsA", "rocket")
+    with pytest.raises(ValueError, match=r"limit is 2\. Remove some"):
+        space.add("owl", "IsA", "robot")
+    space.remove("dog", "IsA", "robot")
+    space.add("owl", "IsA", "robot")
+    assert [triple[0] for triple in space.changes.triples()] == ["cat", "owl"]
+    for weight in (2, 3, 4):
+        space.add("owl", "IsA", "robot", weight)
+    with pytest.raises(ValueError, match="history is full"):
+        space.add("owl", "IsA", "robot", 5)
+    space.unlink("owl", "robot")
+    assert not space.graph.between("owl", "robot")
+
+
+def test_redo_brings_back_what_was_undone_until_there_is_a_new_edit(space):
+    for name in ("zorblat", "quibbet"):
+        space.add(name, "IsA", "coffee")
+    space.undo()
+    space.undo()
+    assert space.redo() == "Added zorblat IsA coffee"
+    assert ("zorblat" in space.graph, "quibbet" in space.graph) == (True, False)
+    space.add("flurb", "IsA", "tea")
+    with pytest.raises(ValueError, match="nothing to redo"):
+        space.redo()
+    assert [*space.changes.names] == ["zorblat", "coffee", "flurb", "tea"]
+
+
+def test_undo_redo_and_reset_touch_no_change_but_the_one_that_was_seen(space):
+    for name in ("zorblat", "quibbet", "flurb"):
+        space.add(name, "IsA", "coffee")
+    last, _, first = space.history()
+    space.undo(last.id)
+    for act in (space.undo, space.redo, space.reset):
+        with pytest.raises(ValueError, match="edited elsewhere"):
+            act(first.id)
+    assert (len(space.history()), space.undone) == (2, last)
+
+
+@pytest.mark.parametrize("name", ["Flat Zorb", "flat-zorb", "The Flat Zorb"])
+def test_a_names_capitals_hyphens_and_article_are_corrected_in_all_its_triples(space, name):
+    space.add("flat zorb", "IsA", "coffee")
+    space.add("milk", "PartOf", "flat zorb", 2)
+    space.change(("flat zorb", "IsA", "coffee"), name, "IsA", "coffee")
+    assert {*space.changes.triples()} == {(name, "IsA", "coffee", 1), ("milk", "PartOf", name, 2)}
+    assert space.undo() == f"Changed flat zorb IsA coffee to {name} IsA coffee"
+    assert space.triples("flat zorb")[0][0] == "flat zorb"
+
+
+def test_a_built_in_name_takes_capitals_and_a_change_of_nothing_is_no_history(bot, space):
+    space.add("paris", "HasA", "zorblat")
+    space.change(("paris", "HasA", "zorblat"), "paris", "HasA", "zorblat")
+    assert len(space.history()) == 1
+    space.change(("paris", "HasA", "zorblat"), "Paris", "HasA", "zorblat")
+    assert space.triples("zorblat") == [("Paris", "HasA", "zorblat")]
+    assert space.graph.respell("Do you like paris?", ["paris"]) == "Do you like Paris?"
+    assert bot.graph.spelled("paris") == "paris"
+
+
+def test_a_name_without_triples_is_no_concept_and_a_chat_about_it_goes_on(bot, space):
+    space.add("zorblta", "IsA", "coffee")
+    space.add("Quibet", "IsA", "tea")
+    chat = bot.start("zorblta", seed=0, workspace=space)
+    assert chat.say("I need a coffee").keyword == "zorblta"
+    chat.retarget("volcano")
+    space.change(("zorblta", "IsA", "coffee"), "zorblat", "IsA", "coffee")
+    space.remove("quibet", "IsA", "tea")
+    assert [name for name in ("zorblta", "quibet") if name in space.graph] == []
+    assert (space.suggestions("zorblt"), space.suggestions("quibbet")) == (["zorblat"], [])
+    assert chat.say("yes").route[-1] == "volcano"
+    space.add("QUIBET", "IsA", "tea")
+    assert space.graph.spelled("quibet") == "QUIBET"
+
+
+@pytest.mark.parametrize(
+    "name",
+    [
+        *("C++", "C#", "R&B", ".NET", "AC/DC", "Yahoo!", "Pok\u00e9mon Go", "7 Up", "Area 51"),
+        *("St. John's Wort", "Mr. Whiskers", "Grandma\u2019s Scone", "The Legend of Zelda"),
+        *("Good Morning, Vietnam", "Yu-Gi-Oh!", "Zorb (the big one)", "Lord of the Zorb Rings 2"),
+    ],
+)
+def test_any_name_is_heard_is_a_target_and_is_said_as_typed(bot, space, name):
+    space.add(name, "RelatedTo", "coffee")
+    for message in (f"{name} is great", f"i was thinking about {name.lower()}.", f"({name})?"):
+        assert space.steering.subjects(message)[0].concept == fold(name)
+    last = talk(bot.start(name, seed=0, workspace=space), "I need a coffee")[-1]
+    assert (last.reached, last.reply.count(name)) == (True, 1)
+
+
+@pytest.mark.parametrize(
+    ("message", "heard"),
+    [
+        ("I use C# and C++", ["c#", "c++"]),
+        ("a net, or vitamin C", []),
+        ("st johns wort and mr whiskers", ["st. john's wort", "mr. whiskers"]),
+        ("two of grandma's scones", ["grandma's scone"]),
+        ("my Legend of Zelda's map", ["the legend of zelda"]),
+        ("ice cream", []),
+    ],
+)
+def test_a_name_is_heard_without_its_punctuation_but_not_without_its_signs(space, message, heard):
+    names = ["C++", "C#", ".NET", "St. John's Wort", "Mr. Whiskers", "Grandma's Scone", "cream"]
+    for name in (*names, "The Legend of Zelda"):
+        space.add(name, "IsA", "zorblat")
+    assert [c for c in space.steering.finder.spot(message) if c in space.changes.names] == heard

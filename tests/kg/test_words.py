@@ -14,6 +14,7 @@ from kg.words import mentions
         ("Ice-creams, please", "ice cream"),
         ("three zorblats", "zorblat"),
         ("a CAFÉ nearby", "café"),
+        ("Do you like C++?", "c++"),
     ],
 )
 def test_a_concept_is_mentioned_in_any_case_or_inflection(text, concept):
@@ -27,6 +28,8 @@ def test_a_concept_is_mentioned_in_any_case_or_inflection(text, concept):
         ("my party", "art"),
         ("I was born here", "bear"),
         ("ice and cream", "ice cream"),
+        ("Do you like C#?", "c++"),
+        ("a fishing net.", ".net"),
     ],
 )
 def test_part_of_a_word_is_no_mention(text, concept):
