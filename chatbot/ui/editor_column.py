@@ -12,9 +12,13 @@ from chatbot.ui.errors import REFUSALS
 from chatbot.ui.plan import plan_panel
 from chatbot.ui.visit import Visit
 from chatbot.ui.widgets import QUIET, fields, on_download, panel, warn
+from static import FOLDER
 
 ADAPT = "Adapt the bot"
 EXPORTS = {"CSV": ".csv", "TSV": ".tsv", "xlsx": ".xlsx"}
+# So many visitors are served at once, or one's long import or adaptation would hold up all others.
+EDITS: dict[str, Any] = {"concurrency_id": "edits", "concurrency_limit": 12, **QUIET}
+ADAPTATIONS: dict[str, Any] = {"concurrency_limit": 4, **QUIET}
 
 
 class EditorColumn:
@@ -28,8 +32,9 @@ class EditorColumn:
     ) -> None:
         self._bot, self._saved, self._plan, self._target = bot, saved, plan, target
         self._opener = opener
+        opener.elem_classes = [*(opener.elem_classes or ()), "editor-opener"]  # For editor.js.
         with gr.Column(min_width=340, elem_classes="editor-column"):  # Shown once it has a panel.
-            self._editor = panel()
+            self._editor = _revealing_panel()
             with gr.Row(elem_classes="exports"):
                 self._adapt = gr.Button(ADAPT, variant="primary", size="md", min_width=120, scale=2)
                 for name, kind in EXPORTS.items():
@@ -40,24 +45,28 @@ class EditorColumn:
 
     def add_report(self) -> None:
         """Where the report goes, which completes the components that the listeners need."""
-        self._report = panel()
+        self._report = _revealing_panel()
         shown = [self._editor, self._report, self._plan, self._target]
-        held = {"js": "(...values) => segue.begin(values)", **QUIET}
+        held = {"js": "(...values) => segue.begin(values)", **EDITS}
         for trigger in (self._editor.submit, self._plan.submit, self._opener.click):
             trigger(self._act, self._saved, shown, **held).then(None, js="() => segue.hold(false)")
         # It has a queue of its own and does not hold the page, so the chat goes on.
-        self._adapt.click(self._learn, self._saved, [self._adapt, self._report], **QUIET).then(
-            self._plan_now, self._saved, self._plan, **QUIET
-        )
+        self._adapt.click(
+            self._learn, self._saved, [self._adapt, self._report], **ADAPTATIONS
+        ).then(self._plan_now, self._saved, self._plan, **EDITS)
 
     def restore_after(self, arrival: Dependency) -> None:
         """A visitor who has edits finds the editor open."""
 
         def restore(saved: object) -> dict[Any, Any]:
             workspace = Visit(self._bot, saved, None).workspace
-            return self._show(Desk(workspace, {})) if workspace.history(1) else gr.skip()
+            return (
+                self._show(Desk(workspace, {}))
+                if workspace.history(1) or workspace.undone
+                else gr.skip()
+            )
 
-        arrival.then(restore, self._saved, [self._editor, self._report], **QUIET)
+        arrival.then(restore, self._saved, [self._editor, self._report], **EDITS)
 
     def _act(self, saved: object, event: gr.EventData) -> dict[Any, Any]:
         sent = fields(event)
@@ -82,7 +91,7 @@ class EditorColumn:
         try:
             workspace = Visit(self._bot, saved, None).workspace
             workspace.adapt()
-            report = Desk(workspace, {}).report_panel()
+            report = Desk(workspace, {}).report_panel(is_result=True)
         except REFUSALS as error:
             warn(error)
         yield gr.update(value=ADAPT, interactive=True), report
@@ -92,3 +101,10 @@ class EditorColumn:
 
     def _export(self, kind: str, saved: object) -> bytes:
         return Visit(self._bot, saved, None).workspace.export(kind)
+
+
+def _revealing_panel() -> gr.HTML:
+    component = panel()
+    script = (FOLDER / "editor.js").read_text("utf-8")
+    component.js_on_load = f"{component.js_on_load}\n{{\n{script}}}"  # A scope of its own.
+    return component

@@ -1,3 +1,4 @@
+import pytest
 from playwright.sync_api import expect
 
 from tests.chatbot.ui.steps import aim, click, drawn, say
@@ -91,3 +92,68 @@ def test_a_file_is_imported_changed_and_exported_and_its_text_stays_text(visit, 
     say(page, "I like tea")
     assert name in drawn(page)
     assert page.evaluate("window.hacked") is None
+
+
+def press(page, name):
+    page.get_by_role("button", name=name, exact=True).press("Enter")
+
+
+@pytest.mark.parametrize(("width", "height"), [(390, 720), (1280, 800)])
+def test_each_result_comes_into_view_and_the_keyboard_follows(visit, tmp_path, width, height):
+    page = visit("volcano", width)
+    page.set_viewport_size({"width": width, "height": height})
+    notice, head = page.locator(".editor .notice"), page.get_by_label("Head", exact=True)
+
+    def expect_notice(text):
+        expect(notice).to_contain_text(text)
+        expect(notice).to_be_in_viewport(ratio=0.99)
+
+    press(page, "Edit the graph")
+    expect(page.locator(".editor")).to_be_in_viewport(ratio=0.99)
+    expect(page.locator(".editor")).to_be_focused()
+    head.focus()
+    page.keyboard.type("zorblat\tis a\tcoffee\n")
+    expect_notice("Added zorblat IsA coffee")
+    (path := tmp_path / "shop.csv").write_text("dog,RelatedTo,picnic\ntea,IsA,tea\n")
+    page.get_by_label("Import triples").scroll_into_view_if_needed()
+    page.get_by_label("Import triples").set_input_files(path)
+    expect_notice("Left out 1 linking a concept to itself")
+    press(page, "Adapt the bot")
+    expect(page.locator(".adaptation .figure")).to_be_in_viewport(ratio=0.99, timeout=60_000)
+    press(page, "Change zorblat is a kind of coffee")
+    expect(head).to_be_focused()
+    expect(head).to_be_in_viewport(ratio=0.99)
+    page.keyboard.press("Control+a")
+    page.keyboard.type("Zorblatt\n")
+    expect_notice("to Zorblatt IsA coffee. The bot is adapted to your graph as it is now.")
+    expect(page.locator(".adaptation")).to_contain_text("dog \u2192 picnic")
+    press(page, "Undo")
+    expect_notice("Undid: Changed zorblat")
+    page.get_by_label("Concept", exact=True).fill("piano")
+    page.keyboard.press("Enter")
+    expect(page.locator(".concept b")).to_have_text("piano")
+    expect(page.locator(".editor summary").first).to_be_in_viewport()
+    press(page, "Make it the target")
+    expect(page.locator("#target input")).to_have_value("piano")
+    expect(page.locator("#target input")).to_be_in_viewport()
+    press(page, "Close the editor")
+    expect(page.get_by_role("button", name="Edit the graph")).to_be_focused()
+
+
+def test_undo_in_a_stale_tab_shows_the_other_tabs_edit_and_redo_brings_one_back(visit):
+    page = visit()
+    click(page, "Edit the graph")
+    teach(page, "zorblat", "IsA", "coffee")
+    expect(page.locator(".changes li")).to_have_text(["Added zorblat IsA coffee"])
+    other = page.context.new_page()
+    other.goto(page.url)
+    teach(other, "quibbet", "IsA", "tea")
+    both = ["Added quibbet IsA tea", "Added zorblat IsA coffee"]
+    expect(other.locator(".changes li")).to_have_text(both)
+    click(page, "Undo")
+    expect(page.locator(".editor .notice")).to_contain_text("edited elsewhere")
+    expect(page.locator(".changes li")).to_have_text(both)
+    click(page, "Undo")
+    expect(page.locator(".changes li")).to_have_text(both[1:])
+    click(page, "Redo")
+    expect(page.locator(".changes li")).to_have_text(both)
