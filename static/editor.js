@@ -18,7 +18,7 @@ function reveal(section) {
   if (scroller) scroller.scrollTop += result.getBoundingClientRect().top - scroller.getBoundingClientRect().top;
   // After a plain notice the keyboard stays where it is, unless its button has gone.
   const stays = result.matches(".notice") && section.contains(active) && !active.disabled && !active.closest("li, .doubt");
-  if (!stays) (result.querySelector("[data-focus]") ?? result).focus({ preventScroll: true });
+  if (!stays) ((scroller && result.querySelector("[data-focus]")) ?? result).focus({ preventScroll: true });
 }
 
 // These two have their result elsewhere on the page.

@@ -1,5 +1,9 @@
+import gzip
 import html
+import sqlite3
+from contextlib import closing
 from itertools import pairwise
+from pathlib import Path
 
 import pytest
 
@@ -7,6 +11,7 @@ from chatbot.editor import Editor
 from chatbot.graphs import Graphs
 from chatbot.storage import edits as stored
 from chatbot.storage.edits import BROWSER
+from chatbot.storage.file import DatabaseFile
 from chatbot.ui.plan import plan_panel
 from kg.words import fold, mentions
 
@@ -183,6 +188,20 @@ def test_redo_brings_back_what_was_undone_until_there_is_a_new_edit(space):
     with pytest.raises(ValueError, match="nothing to redo"):
         space.redo()
     assert [*space.changes.names] == ["zorblat", "coffee", "flurb", "tea"]
+
+
+def test_a_history_stored_before_there_was_redo_stands_and_can_be_undone_and_redone(tmp_path):
+    dump = gzip.decompress(Path(__file__).with_name("format_4.sql.gz").read_bytes())
+    with closing(sqlite3.connect(tmp_path / "segue.db")) as db:
+        db.executescript(dump.decode())
+        (count,) = db.execute("select count(*) from edits").fetchone()
+    store = stored.EditStore(DatabaseFile(tmp_path / "segue.db"))
+    (edits, _), adaptation = store.read("demo"), store.adaptation("demo")
+    assert (len(edits), store.undone("demo")) == (count, None)
+    undone = [store.undo("demo") for _ in store.history("demo")]
+    assert (store.read("demo"), store.adaptation("demo")) == (([], {}), None)
+    assert [store.redo("demo") for _ in undone] == undone[::-1]
+    assert (store.read("demo")[0], store.adaptation("demo").shifts) == (edits, adaptation.shifts)
 
 
 def test_undo_redo_and_reset_touch_no_change_but_the_one_that_was_seen(space):

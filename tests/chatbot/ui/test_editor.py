@@ -112,7 +112,9 @@ def test_each_result_comes_into_view_and_the_keyboard_follows(visit, tmp_path, w
     expect(page.locator(".editor")).to_be_in_viewport(ratio=0.99)
     expect(page.locator(".editor")).to_be_focused()
     head.focus()
-    page.keyboard.type("zorblat\tis a\tcoffee\n")
+    for text, key in (("zorblat", "Tab"), ("is a", "Tab"), ("coffee", "Enter")):
+        page.keyboard.type(text)
+        page.keyboard.press(key)
     expect_notice("Added zorblat IsA coffee")
     (path := tmp_path / "shop.csv").write_text("dog,RelatedTo,picnic\ntea,IsA,tea\n")
     page.get_by_label("Import triples").scroll_into_view_if_needed()

@@ -40,6 +40,8 @@ def test_one_visitors_long_work_holds_up_no_other(bot, browser, monkeypatch, tmp
         result = "What the bot learned" if work == "adapt" else "Imported 1 triple and"
         expect(pages[1].get_by_text(result)).to_be_visible(timeout=60_000)
         expect(pages[0].get_by_text(result)).to_have_count(0)
+        over.set()
+        expect(pages[0].get_by_text(result)).to_be_visible(timeout=60_000)
     finally:
         over.set()
         for page in pages:
