@@ -52,11 +52,11 @@ def write_edits(edits: Sequence[Edit], kind: str) -> bytes:
 
 
 def mistakable(names: Iterable[str], graph: Graph) -> Iterator[str]:
-    """Those that an import could take for another concept, unless a `spell` row comes first."""
+    """Those that an import could take for another concept or an error, but for a `spell` row."""
     others = set(graph.index)
     for name in names:
         others.discard(concept := fold(name))
-        if clean_name(name, others) != name:
+        if clean_name(name, others) != name or SHEET_ERROR.fullmatch(name):
             yield name
         others.add(concept)
 
@@ -79,7 +79,7 @@ def read_edits(path: Path, graph: Graph, size: int, count: int) -> dict[int, Edi
 
     @cache
     def name(text: str, role: str) -> str:
-        if SHEET_ERROR.fullmatch(text):
+        if SHEET_ERROR.fullmatch(text) and fold(text) not in new:
             raise ValueError(f"The {role} is the spreadsheet's error {text}.")
         found = clean_name(text, names, role)
         return graph.spelled(found) if found in graph else new.setdefault(fold(found), found)

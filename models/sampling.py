@@ -33,6 +33,7 @@ BEHIND = 6.5  # Nats behind the likeliest at which a candidate is given up. Fewe
 MAX_TOKENS = 32  # Not counting a keyword forced at the deadline.
 PLAIN = re.compile(r" ?[A-Za-z0-9]+|'[a-z]*|[.,?!-]")
 
+PLAIN_KEYWORD = re.compile(r"[a-z]+([ -][a-z]+){0,2}")  # As all built-in concepts are.
 SMALL_WORD = re.compile(r"\b(An?|And|At|For|In|Of|On|The|To)(?= )")
 
 
@@ -61,6 +62,8 @@ class _Draft:
     """Which tokens of the shared sequence are this draft's past."""
     spellings: list[list[int]]
     has_keyword: bool
+    is_odd: bool
+    """Whether the keyword is a name that the model is unlikely to finish by itself."""
     ids: list[int] = field(default_factory=list)
     log_probs: list[float] = field(default_factory=list)
     forced: list[int] = field(default_factory=list)
@@ -73,6 +76,11 @@ class _Draft:
     @property
     def ends_with_keyword(self) -> bool:
         return any(self.ids[-len(spelling) :] == spelling for spelling in self.spellings)
+
+    @property
+    def rest_of_keyword(self) -> list[int]:
+        """Its remaining tokens, once the first two have been written. One may be any "the"."""
+        return next((ids[2:] for ids in self.spellings if ids[:2] == self.ids[-2:]), [])
 
     def add(self, token: int, log_prob: float) -> None:
         self.ids.append(token)
@@ -114,8 +122,9 @@ class Sampler:
             length += size
             ids, places = np.array(job.prompt), np.arange(1, size + 1)
             log_probs[(number,)] = step(ids, places, sees[:, :length], np.array([size - 1]))[0]
+            is_odd = not PLAIN_KEYWORD.fullmatch(job.keyword or "")
             drafts += [
-                _Draft(number, sees[-1].copy(), spellings[number], has_keyword=not job.keyword)
+                _Draft(number, sees[-1].copy(), spellings[number], not job.keyword, is_odd)
                 for _ in range(job.count)
             ]
 
@@ -173,7 +182,9 @@ class Sampler:
 
     def _forced(self, draft: _Draft) -> int | None:
         if not draft.forced:
-            if not draft.has_keyword and len(draft.ids) >= DEADLINE:
+            if draft.is_odd and not draft.has_keyword and (rest := draft.rest_of_keyword):
+                draft.forced = rest
+            elif not draft.has_keyword and len(draft.ids) >= DEADLINE:
                 draft.forced = list(draft.spellings[0])
             elif len(draft.ids) >= MAX_TOKENS:
                 closed = draft.ids[-1] in self._stops

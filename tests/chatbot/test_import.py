@@ -137,7 +137,7 @@ def test_an_export_rebuilds_the_same_graph(bot, space, tmp_path, kind):
     space.change(("dog", "IsA", "pet"), "dog", "IsA", "robot", 0.125)
     space.unlink("park", "dog")
     space.unlink("espresso martini", next(iter(bot.planner.anchors("espresso martini"))))
-    for name in ("Zorb Cakes", "Zorb Cake", "zorblta", '""C++""'):
+    for name in ("Zorb Cakes", "Zorb Cake", "zorblta", '""C++""', "#N/A"):
         space.add(name, "a b", "paris")
     space.change(("Zorb Cakes", "a b", "paris"), "Zorb Cakes", "sold in", "Paris")
     space.change(("zorblta", "a b", "paris"), "Zorblat", "IsA", "cat")

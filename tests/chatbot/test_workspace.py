@@ -267,6 +267,16 @@ def test_any_name_is_heard_is_a_target_and_is_said_as_typed(bot, space, name):
 
 
 @pytest.mark.parametrize(
+    ("name", "start"),
+    [("Wi-Fi 6", "Wi-Fi"), ("The Hitchhiker's Guide to the Galaxy and Its Zorbs", "Hitchhiker")],
+)
+def test_the_bot_finishes_a_name_that_it_has_begun(bot, space, name, start):
+    space.add(name, "RelatedTo", "coffee")
+    reply = bot.start(name, seed=0, workspace=space).say("I need a coffee").reply
+    assert (name in reply, reply.count(start)) == (True, 1)
+
+
+@pytest.mark.parametrize(
     ("message", "heard"),
     [
         ("I use C# and C++", ["c#", "c++"]),
