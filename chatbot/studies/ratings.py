@@ -13,6 +13,10 @@ SCORES = (0, 1, 2)
 OUTCOMES = {"win": 1.0, "tie": 0.5, "loss": 0.0}
 MAX_BYTES = 50 * MEGABYTE
 TITLE_ROWS = 10
+# How spreadsheets, R, pandas, Stata and databases write an empty cell.
+MISSING = ("", "na", "n/a", "#n/a", "<na>", "nan", "null", "none", "-", ".")
+NUMBER = re.compile(r"(?i)\+?(\d{1,9}([.,]\d*)?|[.,]\d+)(e[+-]?\d{1,2})?")
+GROUPED = re.compile(r"\d{1,3}([,.'\s])\d{3}(?:\1\d{3})?(?!\1)[.,]\d+")
 
 
 @dataclass(frozen=True)
@@ -103,6 +107,10 @@ def _body(rows: Sequence[Row], file: str) -> tuple[Sequence[str], Sequence[Row]]
 
 
 def _rating(row: dict[str, str]) -> Rating:
+    optional = (*MEASURES, "seconds", "difficulty", "outcome")
+    row = row | {name: "" for name in optional if row[name].lower() in MISSING}
+    if not row["outcome"] and row["rival"].lower() in MISSING:  # Else it is a system's name.
+        row["rival"] = ""
     for name in COLUMNS[:3]:
         if not row[name]:
             raise ValueError(f"The {name} is empty.")
@@ -118,15 +126,19 @@ def _rating(row: dict[str, str]) -> Rating:
     dialogue = re.sub(r"^(\d+)\.0$", r"\1", dialogue)
     return Rating(
         *(system, dialogue, rater, g_coh, effectiveness, row["difficulty"].lower(), rival, outcome),
-        flagged=row["flagged"].lower() in ("true", "yes", "1"),
+        flagged=row["flagged"].lower() in ("true", "yes") or _value(row["flagged"]) == 1,
         seconds=_number(row, "seconds"),
         comment=row["comment"],
     )
 
 
 def _number(row: dict[str, str], name: str) -> float | None:
-    if row[name].lower() in ("", "na", "n/a"):
-        return None
-    if not re.fullmatch(r"\d{1,9}([.,]\d+)?", row[name]):
-        raise ValueError(f"The {name} must be a number, not {row[name][:20]!r}.")
-    return float(row[name].replace(",", "."))
+    if (value := _value(row[name])) is None and row[name]:
+        raise ValueError(f"The {name} must be a number from 0 up, not {row[name][:20]!r}.")
+    return value
+
+
+def _value(cell: str) -> float | None:
+    if grouped := GROUPED.fullmatch(cell):  # As 1,250.5. A lone mark is a decimal point.
+        cell = cell.replace(grouped[1], "")
+    return float(cell.replace(",", ".")) if NUMBER.fullmatch(cell) else None

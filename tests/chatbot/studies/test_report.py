@@ -115,6 +115,8 @@ def test_a_ratings_file_as_people_save_it_reads_as_a_clean_one(tmp_path, text):
     [
         (CLEAN + "a,2,Ann,3,1", "Row 6 .*must be 0, 1 or 2"),
         (CLEAN + "a,2,Ann,good,1", "Row 6 .*must be a number"),
+        (CLEAN + "a,2,Ann,inf,1", "Row 6 .*must be a number"),
+        (CLEAN + "a,2,Ann,1E+01,1", "Row 6 .*must be 0, 1 or 2"),
         (CLEAN + "a,2,,1,1", "Row 6 .*rater is empty"),
         (CLEAN + "a,1,ANN,1,1", "Row 6 .*in row 2 too"),
         ("system,dialogue,g_coh\na,1,2", "no column rater"),
@@ -124,6 +126,21 @@ def test_a_ratings_file_as_people_save_it_reads_as_a_clean_one(tmp_path, text):
 def test_a_bad_ratings_file_is_explained(tmp_path, text, cause):
     with pytest.raises(ValueError, match=cause):
         read_ratings(saved(tmp_path, text))
+
+
+@pytest.mark.parametrize(
+    "cell", ["1.2505E+03", "1,2505E+03", "12505e-1", "+1250.50", "1,250.5", "1.250,5"]
+)
+def test_a_number_is_read_however_a_program_wrote_it(tmp_path, cell):
+    text = f"system;dialogue;rater;g_coh;flagged;seconds\na;1;Ann;2.00E+00;1.0;{cell}\n"
+    (rating,) = read_ratings(saved(tmp_path, text))
+    assert rating == Rating("a", "1", "Ann", 2, flagged=True, seconds=1250.5)
+
+
+@pytest.mark.parametrize("cell", ["NaN", "nan", "NA", "#N/A", "<NA>", "NULL", "None", "-"])
+def test_a_mark_for_a_missing_value_is_an_empty_cell(tmp_path, cell):
+    text = f"{HEADER.strip()},difficulty,rival,outcome,flagged,seconds\na,1,Nan,2" + f",{cell}" * 6
+    assert read_ratings(saved(tmp_path, text)) == [Rating("a", "1", "Nan", 2)]
 
 
 def test_names_and_comments_stay_text_in_a_spreadsheet_and_read_back(tmp_path):
