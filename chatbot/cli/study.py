@@ -63,14 +63,14 @@ def create(
     weights: Path | None,
 ) -> None:
     """Make a study of the transcripts in FILES, of simulated systems, or of both."""
-    from chatbot.studies.design import Study, items_of, read_dialogues
+    from chatbot.studies.design import Study, items_of, read_dialogues, read_systems
 
     design, store = Study(name, side_by_side, ratings), _studies()
     store.check_free(name)
     if not (files or systems):
         raise ValueError("Give transcript files, or systems to simulate with --system.")
-    transcripts = [t for file in dict.fromkeys(files) for t in read_dialogues(file, files)[:limit]]
-    if both := {str(transcript.system) for transcript in transcripts} & {*systems}:
+    transcripts, renamed = read_systems(files, limit)
+    if both := {str(transcript.system).casefold() for transcript in transcripts} & {*systems}:
         raise ValueError(f"The files already hold the system {min(both)}: rename it there.")
     if systems:
         from tqdm import tqdm
@@ -90,6 +90,11 @@ def create(
     unused = len(transcripts) - len({id(t) for i in items for t in (i.first, i.second) if t})
     kind = "pairs" if side_by_side else "dialogues"
     click.echo(f"Made the study {name} of {len(items):,} {kind}, each to be rated {ratings} times.")
+    if renamed:
+        click.echo(
+            f"Files name the same system, and are kept apart as: {', '.join(renamed)}. "
+            "To rate them as one system, join them into one file."
+        )
     if unused:
         click.echo(f"Left out, as no other system has their opener and target: {unused:,}.")
 

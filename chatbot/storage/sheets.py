@@ -10,9 +10,12 @@ import time
 from collections.abc import Callable
 from dataclasses import dataclass
 
+from sqlite_utils import Database
+
 from chatbot.storage.file import DatabaseFile
 from chatbot.storage.studies import parsed
-from chatbot.studies.design import Study, blinded
+from chatbot.studies.blinding import blinded
+from chatbot.studies.design import Study
 from models.transcript import Transcript
 
 LETTERS = "ABCDEFGHJKMNPQRSTVWXYZ23456789"  # None that looks like another.
@@ -68,6 +71,15 @@ class Sheet:
     number: int
     dialogues: tuple[Transcript, ...]
     answer: Answer
+
+    @property
+    def digest(self) -> str:
+        """Stands for the text that is shown. A withdrawn sheet's number is used again."""
+        return _digest(self.dialogues)
+
+
+class WithdrawnError(ValueError):
+    """The dialogue that a rater answered has left the study."""
 
 
 class SheetStore:
@@ -153,24 +165,24 @@ class SheetStore:
             if not (row := db.execute(query, [self._clock(), rater.id, study, number]).fetchone()):
                 return None
             item, swapped, state, g_coh, effectiveness, better, comment = row
-            texts = db.execute("select first, second from items where id = ?", [item]).fetchone()
-        dialogues = tuple(blinded(parsed(text)) for text in texts if text)
+            dialogues = _dialogues(db, item, swapped)
         answer = Answer(state, g_coh, effectiveness, _turned(better, swapped), comment)
-        return Sheet(number, dialogues[::-1] if swapped else dialogues, answer)
+        return Sheet(number, dialogues, answer)
 
-    def answer(self, rater: Rater, study: str, number: int, answer: Answer) -> str:
+    def answer(
+        self, rater: Rater, study: str, number: int, answer: Answer, *, seen: str | None = None
+    ) -> str:
         """On disk when this returns. A second answer corrects the first, unless it is a skip.
 
-        Returns the state that the sheet was in.
+        `seen` is the digest of the sheet that the rater read. Returns the sheet's former state.
         """
         where, key = "where rater = ? and study = ? and number = ?", [rater.id, study, number]
         with self._file.transaction(write=True) as db:
-            if not (
-                row := db.execute(
-                    f"select item, swapped, state from sheets {where}", key
-                ).fetchone()
-            ):
-                raise ValueError("That dialogue is no longer in the study. Reload the page.")
+            row = db.execute(f"select item, swapped, state from sheets {where}", key).fetchone()
+            if not row or (seen is not None and seen != _digest(_dialogues(db, *row[:2]))):
+                raise WithdrawnError(
+                    "The last dialogue is no longer in the study, so your answer was not stored."
+                )
             item, swapped, state = row
             if answer.state == SKIPPED and state != OPEN:
                 return state
@@ -189,6 +201,17 @@ class SheetStore:
                 [RATED, FLAGGED, item],
             )
         return state
+
+
+def _dialogues(db: Database, item: int, swapped: bool) -> tuple[Transcript, ...]:
+    texts = db.execute("select first, second from items where id = ?", [item]).fetchone()
+    dialogues = tuple(blinded(parsed(text)) for text in texts if text)
+    return dialogues[::-1] if swapped else dialogues
+
+
+def _digest(dialogues: tuple[Transcript, ...]) -> str:
+    """Of the blinded text, as anything made from the item's id could tell its system."""
+    return hashlib.sha256("".join(d.to_json() for d in dialogues).encode()).hexdigest()[:16]
 
 
 def _turned(side: str | None, swapped: bool) -> str | None:

@@ -117,7 +117,10 @@ class StudyStore:
         return found
 
     def score_own(self, conversation: str, since: int, score: OwnScore, item: Item) -> None:
-        """Taking a conversation back from the pool deletes its copy there, and its ratings."""
+        """Taking a conversation back from the pool deletes its copy there, and its ratings.
+
+        A closed pool refuses the conversation, but the scores are stored all the same.
+        """
         with self._file.transaction(write=True) as db:
             (id,) = db.execute(
                 "insert into own_scores values (null, ?, ?, ?, ?) on conflict do update "
@@ -126,9 +129,15 @@ class StudyStore:
             ).fetchone()
             if not score.given:
                 db.execute("delete from items where given = ?", [id])
-            elif not db.table("items").count_where("given = ?", [id]):
+            if not score.given or db.table("items").count_where("given = ?", [id]):
+                return
+            if not db.table("studies").count_where("name = ? and closed", [POOL.name]):
                 _add_study(db, POOL)
                 _add_items(db, POOL, [item], id)
+                return
+        raise ValueError(
+            "The rating pool is closed, so this chat was not given to it. Your scores are saved."
+        )
 
     def is_given(self, conversation: str) -> bool:
         with self._file.transaction() as db:

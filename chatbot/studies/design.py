@@ -1,13 +1,16 @@
-"""What a study holds: dialogues, or pairs of them, and how a rater gets to see them."""
+"""What a study holds: dialogues, or pairs of them."""
 
+import os
 import re
+from collections import Counter
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from itertools import combinations
 from pathlib import Path
 
+from chatbot.studies.blinding import alike
 from kg.words import fold
-from models.transcript import Line, Transcript, read_transcripts
+from models.transcript import Transcript, read_transcripts
 
 NAME = re.compile(r"\w[\w .\-]{0,63}")
 STARTER_FILE = Path(__file__).with_name("starter.jsonl")
@@ -42,17 +45,41 @@ class Item:
 STARTER, POOL = Study("starter"), Study("pool")
 
 
-def read_dialogues(path: Path, others: Iterable[Path] = ()) -> list[Transcript]:
-    """One that names no system is given the file's name, with its folder if `others` share that."""
+def read_dialogues(path: Path) -> list[Transcript]:
+    """One that names no system gets the file's name. Letter case does not part two systems."""
     transcripts = read_transcripts(path)
     if not transcripts:
         raise ValueError(f"{path.name} holds no transcripts.")
     for number, transcript in enumerate(transcripts, 1):
         if not transcript.turns:
             raise ValueError(f"Transcript {number} of {path.name} has no turns.")
-    is_shared = any(other != path and other.stem == path.stem for other in others)
-    name = f"{path.resolve().parent.name}/{path.name}" if is_shared else path.stem
-    return [replace(t, system=(t.system or "").strip() or name) for t in transcripts]
+    names = [" ".join((t.system or "").split() or path.stem.split()) for t in transcripts]
+    spelled = {name.casefold(): name for name in reversed(names)}
+    return [
+        replace(transcript, system=spelled[name.casefold()])
+        for transcript, name in zip(transcripts, names, strict=True)
+    ]
+
+
+def read_systems(paths: Iterable[Path], limit: int | None) -> tuple[list[Transcript], list[str]]:
+    """The first dialogues of each file, and the new names of the systems that had to be renamed.
+
+    Two runs of one program name the same system, so such systems are told apart by their files.
+    """
+    distinct = {path.resolve(): path for path in paths}
+    files = {place: read_dialogues(path)[:limit] for place, path in distinct.items()}
+    uses = Counter(
+        name for found in files.values() for name in {str(t.system).casefold() for t in found}
+    )
+    transcripts, renamed = [], set()
+    for place, found in files.items():
+        file = place.relative_to(os.path.commonpath(list(files))).as_posix()
+        for transcript in found:
+            name = str(transcript.system)
+            if uses[name.casefold()] > 1:
+                renamed.add(name := file if name == place.stem else f"{name} ({file})")
+            transcripts.append(replace(transcript, system=name))
+    return transcripts, sorted(renamed)
 
 
 def items_of(transcripts: Sequence[Transcript], *, paired: bool) -> list[Item]:
@@ -61,7 +88,8 @@ def items_of(transcripts: Sequence[Transcript], *, paired: bool) -> list[Item]:
     if paired:
         scenes: dict[tuple[str, str], dict[str | None, list[Transcript]]] = {}
         for one in transcripts:
-            scene = scenes.setdefault((alike(one.turns[0].text), fold(one.target)), {})
+            opener = alike(one.turns[0].text).replace(" ", "")
+            scene = scenes.setdefault((opener, fold(one.target)), {})
             scene.setdefault(one.system, []).append(one)
         groups = (
             pair
@@ -81,22 +109,3 @@ def difficulty(target: str) -> str:
     from kg.vocabulary import zipf
 
     return "hard" if zipf(target) < HARD_BELOW_ZIPF else "easy"
-
-
-def blinded(transcript: Transcript) -> Transcript:
-    """With no system, keyword or source, and no habit of spelling that could tell the system."""
-    speakers = [line.speaker for line in transcript.turns]
-    opening = [*speakers, "bot"].index("bot")
-    speakers[:opening] = ["context"] * opening
-    texts = (alike(line.text) for line in transcript.turns)
-    return Transcript(fold(transcript.target), tuple(map(Line, speakers, texts)))
-
-
-def alike(text: str) -> str:
-    """In lower case, and spaced as print is, whether or not it was tokenised."""
-    text = fold(text).translate(str.maketrans("\u201c\u201d\u2018", '""\''))
-    text = re.sub(r"(?<=\w) ?' ?(?=(s|t|m|d|re|ve|ll|clock)\b)", "'", text).replace(" n't", "n't")
-    text = re.sub(r" (?=[.,!?;:)%])|(?<=[($]) ", "", re.sub(r" ?- ?", "-", text))
-    text = re.sub(r'" ?([^"]*?) ?"', r'"\1"', text)
-    text = re.sub(r"(?<=\d[.,:]) (?=\d)|(?<=\b[gw][oa]n) (?=na\b)", "", text)
-    return re.sub(r"(?<=[.,!?;:])(?=[^\W\d])", " ", text)

@@ -2,13 +2,22 @@ import subprocess
 import sys
 from collections import Counter
 from concurrent.futures import ThreadPoolExecutor
+from dataclasses import replace
 
 import pytest
 
 from chatbot.storage.file import DatabaseFile
-from chatbot.storage.sheets import FLAGGED, HELD_FOR, RATED, SKIPPED, Answer, SheetStore
+from chatbot.storage.sheets import (
+    FLAGGED,
+    HELD_FOR,
+    RATED,
+    SKIPPED,
+    Answer,
+    SheetStore,
+    WithdrawnError,
+)
 from chatbot.storage.studies import StudyStore
-from chatbot.studies.design import Study, alike, items_of
+from chatbot.studies.design import Study, items_of
 from models.transcript import Line, Transcript
 
 GOOD = Answer(RATED, 2, 1)
@@ -136,7 +145,13 @@ def test_only_the_code_resumes_a_raters_work(room):
     assert sheets.rater("Ann") is sheets.rater("") is None
 
 
-def test_tokenised_and_printed_text_look_alike():
-    printed = "I don\u2019t know, it's \"well-made\" (really)!Isn't it 3.5?"
-    tokenised = "i do n't know , it ' s \" well - made \" ( really ) !  isn't it 3.5 ?"
-    assert alike(printed) == alike(tokenised)
+def test_an_answer_is_stored_only_for_the_text_that_was_read(room):
+    room = room(1, paired=True)
+    ann, choice = room.rater(), Answer(RATED, better="first")
+    sheet = room.sheets.show(ann, "s", room.sheets.deal(ann, room.study, ""))
+    other = replace(sheet, dialogues=sheet.dialogues[::-1])
+    with pytest.raises(WithdrawnError):
+        room.sheets.answer(ann, "s", 1, choice, seen=other.digest)
+    assert not room.studies.ratings("s")
+    room.sheets.answer(ann, "s", 1, choice, seen=sheet.digest)
+    assert len(room.studies.ratings("s")) == 1

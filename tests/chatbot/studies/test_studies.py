@@ -3,7 +3,7 @@ import pytest
 from chatbot.storage.file import DatabaseFile
 from chatbot.storage.sheets import RATED, Answer, SheetStore
 from chatbot.storage.studies import OwnScore, StudyStore
-from chatbot.studies.design import POOL, STARTER_FILE, read_dialogues
+from chatbot.studies.design import POOL, STARTER_FILE, Item, read_dialogues, read_systems
 from chatbot.studies.own import score_own
 from chatbot.studies.statistics import report
 from models.transcript import Line, Transcript
@@ -44,6 +44,48 @@ def test_a_study_that_cannot_be_made_or_found_is_explained(segue, theirs):
         (("report", "t"), "The studies are: s."),
     ]:
         assert cause in segue("study", *words).stderr
+
+
+@pytest.mark.parametrize(
+    ("files", "systems"),
+    [
+        ({"old.json": "topkg", "new.json": "TopKG "}, ["topkg (old.json)", "TopKG (new.json)"]),
+        ({"a/x/out.json": None, "b/x/out.json": None}, ["a/x/out.json", "b/x/out.json"]),
+        ({"ours.json": None, "b.json": "ours"}, ["ours.json", "ours (b.json)"]),
+        ({"a/out.json": "x", "b/out.json": "y"}, ["x", "y"]),
+        ({"a/out.json": "x", "a/../a/out.json": "x"}, ["x"]),
+    ],
+)
+def test_two_files_never_make_one_system(tmp_path, files, systems):
+    for name, system in files.items():
+        (tmp_path / name).parent.mkdir(parents=True, exist_ok=True)
+        (tmp_path / name).write_text(Transcript("tea", (Line("bot", "tea?"),), system).to_json())
+    transcripts, _ = read_systems([tmp_path / name for name in files], None)
+    assert [transcript.system for transcript in transcripts] == systems
+
+
+def test_two_runs_of_one_system_can_be_compared_and_the_command_says_how(segue, theirs):
+    named = theirs.read_text().replace('{"target"', '{"system": "topkg", "target"')
+    for file in (files := [theirs.with_name("old.jsonl"), theirs.with_name("new.jsonl")]):
+        file.write_text(named)
+    printed = segue("study", "create", "s", *files, "--side-by-side").stdout
+    assert "of 2 pairs" in printed
+    assert "kept apart as: topkg (new.jsonl), topkg (old.jsonl)" in printed
+
+
+def test_a_closed_pool_refuses_a_chat_and_keeps_its_scores(tmp_path):
+    studies = StudyStore(file := DatabaseFile(tmp_path / "segue.db"))
+    with file.transaction(write=True) as db:
+        db.execute("insert into conversations (id) values ('early'), ('late')")
+    item = Item("easy", Transcript("tea", (Line("bot", "tea?"),), "x"))
+    studies.score_own("early", 0, OwnScore(2, 2, given=True), item)
+    studies.close("pool")
+    with pytest.raises(ValueError, match="pool is closed"):
+        studies.score_own("late", 0, OwnScore(1, 0, given=True), item)
+    assert studies.own_score("late", 0) == OwnScore(1, 0, given=False)
+    for score in (OwnScore(0, 0, given=True), OwnScore(0, 1, given=False)):
+        studies.score_own("early", 0, score, item)
+        assert studies.own_score("early", 0) == score
 
 
 def test_the_starter_study_is_several_systems_on_the_same_openers():
