@@ -62,7 +62,7 @@ class Commands(click.Group):
     "--operator",
     envvar="SEGUE_OPERATOR",
     metavar="NAME:PASSWORD",
-    help="The log-in that opens studies' results. May be set in SEGUE_OPERATOR.",
+    help="A log-in that also opens studies' results. May be set in SEGUE_OPERATOR.",
 )
 @writer_option
 @weights_option
@@ -86,13 +86,18 @@ def main(
     gc.disable()  # A start makes millions of lasting objects, and searching them frees nothing.
     try:
         from chatbot import Bot
+        from chatbot.folders import home_folder
         from chatbot.ui.page import build_page, launch
+        from chatbot.ui.results import results_link, stored_secret
 
-        page = build_page(Bot.load(writer=writer, weights=weights), *operators)
+        bot = Bot.load(writer=writer, weights=weights)
+        secret = stored_secret(home_folder())
+        page = build_page(bot, *operators, secret=secret)
         gc.freeze()
     finally:
         gc.enable()
-    click.echo(f"Segue is at {launch(page, host, port, logins + operators if logins else None)}")
+    url = launch(page, host, port, logins + operators if logins else None)
+    click.echo(f"Segue is at {url}\nResults, for you and no rater: {results_link(url, secret)}")
     page.block_thread()
 
 

@@ -9,13 +9,14 @@ from chatbot.bot import Bot
 from chatbot.ui.chat_tab import ChatTab
 from chatbot.ui.endpoint import add_endpoint
 from chatbot.ui.panels import SCRIPT_URL
+from chatbot.ui.results import Gate
 from chatbot.ui.study_tabs import StudyTabs
 from kg.hub import SetupError
 from kg.view import VIS_SCRIPT
 from static import FOLDER
 
 QUEUE = 64  # Requests that may wait. At the back, that is about half a minute on two cores.
-SCRIPTS = (FOLDER / "page.js", FOLDER / "rate.js")
+SCRIPTS = (FOLDER / "page.js", FOLDER / "results.js")
 MASTHEAD = (
     '<header class="masthead"><h1>Segue</h1>'
     "<p>Pick a word. The bot steers the small talk there.</p></header>"
@@ -33,17 +34,23 @@ THEME = gr.themes.Soft(  # System fonts: Gradio's own would be fetched from Goog
 
 
 def build_page(
-    bot: Bot, operator: tuple[str, str] | None = None, *, queue: int = QUEUE
+    bot: Bot,
+    operator: tuple[str, str] | None = None,
+    *,
+    secret: str | None = None,
+    queue: int = QUEUE,
 ) -> gr.Blocks:
+    """The log-in `operator` opens Results, as does a link with `secret`. Nothing else does."""
     with gr.Blocks(title="Segue", analytics_enabled=False) as page:
         gr.HTML(MASTHEAD, apply_default_css=False)
         # Gradio sends this secret to every browser. It is fixed so that chats outlive a restart.
         saved = gr.BrowserState(storage_key="segue", secret="segue")
+        # Only read: rate.js moves a sign-in from here, where older versions kept it.
         rater = gr.BrowserState(storage_key="segue-rater", secret="segue")
         with gr.Tabs():  # It must hold tabs alone, or Gradio numbers them wrongly.
             with gr.Tab("Chat"):
                 ChatTab(bot, page, saved)
-            StudyTabs(bot, page, saved, rater, operator)
+            StudyTabs(bot, page, saved, rater, Gate(operator, secret))
         gr.HTML(CREDIT, apply_default_css=False)
         add_endpoint(bot)
     return page.queue(max_size=queue, api_open=False)

@@ -5,7 +5,17 @@ from contextlib import suppress
 from dataclasses import replace
 
 from chatbot.inputs import one_line
-from chatbot.storage.sheets import FLAGGED, RATED, SIDES, SKIPPED, Answer, Sheet, SheetStore
+from chatbot.storage.sheets import (
+    FLAGGED,
+    RATED,
+    SIDES,
+    SKIPPED,
+    Answer,
+    Rater,
+    Sheet,
+    SheetStore,
+    WithdrawnError,
+)
 from chatbot.storage.studies import Progress, StudyStore
 from chatbot.studies.design import POOL
 from chatbot.studies.practice import PRACTICE
@@ -14,7 +24,7 @@ from chatbot.ui.panels import render
 
 MAX_NAME = 60
 MAX_COMMENT = 1000
-REMEMBERED = 20
+OTHER_TAB = "The sign-in was changed in another tab, so your last step here was not taken."
 
 
 class Sitting:
@@ -26,30 +36,28 @@ class Sitting:
         kept = saved if isinstance(saved, dict) else {}
         self._studies, self._sheets, self._sent = studies, sheets, sent
         self._code, self._study = (str(kept.get(name) or "") for name in ("code", "study"))
-        self._earlier = str(kept.get("earlier") or "").split()[-REMEMBERED:]
         self._wanted: int | None = None  # The sheet to show, if not the next that needs doing.
         self._tried: Answer | None = None
+        self.notice = ""
+        """Why the action was not taken, where the page that sent it was out of date."""
 
     @property
     def saved(self) -> dict[str, str]:
-        return {"code": self._code, "study": self._study, "earlier": " ".join(self._earlier)}
-
-    def has_rated(self, study: str) -> bool:
-        """Whether anyone has worked on the study in this browser, even if they signed out."""
-        raters = filter(None, map(self._sheets.rater, [self._code, *self._earlier]))
-        return any(self._sheets.tally(rater, study) for rater in raters)
+        return {"code": self._code, "study": self._study}
 
     def act(self) -> None:
         action, value = self._sent.get("action"), self._sent.get("value", "")
         rater = self._sheets.rater(self._code)
-        if action == "enrol":
+        if action and self._sent.get("rater", "") != (str(rater.id) if rater else ""):
+            self.notice = OTHER_TAB
+        elif action == "enrol":
             self._code = self._sheets.enrol(one_line(value, "name", MAX_NAME))
         elif action == "resume":
             if not (rater := self._sheets.rater(value[:100])):
                 raise ValueError("No rater has that code. Check it, or start with your name.")
             self._code, self._study = value.strip().upper(), self._sheets.last_study(rater)
         elif action == "leave":
-            self._earlier, self._code = [*self._earlier, "".join(self._code.split())], ""
+            self._code = ""
         elif action == "study":
             self._study = value
         elif rater and action == "try":
@@ -66,33 +74,42 @@ class Sitting:
             elif study.closed:
                 raise ValueError("This study has been closed, and takes no more ratings.")
             else:
-                answer = self._answer(action, study.paired)
-                was = self._sheets.answer(rater, study.name, number, answer)
-                state = SKIPPED if was == SKIPPED else None
-                self._wanted = self._sheets.find(rater, study.name, after=number, state=state)
+                self._store(rater, study.name, self._answer(action, study.paired))
 
     def panel(self, owner: str) -> str:
         """`owner` is the browser's, whose own chats it is not given."""
         if not (rater := self._sheets.rater(self._code)):
-            return render("rate.html", rater=None)
-        values = {"rater": rater, "code": self._code, "measures": MEASURES}
+            return render("rate.html", rater=None, notice=self.notice)
+        values = {"rater": rater, "code": self._code, "notice": self.notice}
         if rater.practised < len(PRACTICE):
             practice = PRACTICE[rater.practised]
-            sheet = Sheet(rater.practised, (practice.dialogue,), self._tried or Answer(""))
-            return render("rate.html", **values, sheet=sheet, practice=practice, tried=self._tried)
+            trial = Sheet(rater.practised, (practice.dialogue,), self._tried or Answer(""))
+            return render("rate.html", **values, sheet=trial, practice=practice, tried=self._tried)
         studies = [self._studies.progress(name) for name in self._studies.names()]
         if not (progress := self._choose(studies)):
             return render("rate.html", **values)
         study = progress.study
-        number = self._wanted or (None if study.closed else self._sheets.deal(rater, study, owner))
+        sheet = self._sheets.show(rater, study.name, self._wanted) if self._wanted else None
+        if not (sheet or study.closed) and (number := self._sheets.deal(rater, study, owner)):
+            sheet = self._sheets.show(rater, study.name, number)
         return render(
             "rate.html",
             **values,
             studies=[p.study.name for p in studies if p.is_open or p is progress],
             progress=progress,
-            sheet=number and self._sheets.show(rater, study.name, number),
+            sheet=sheet,
             tally=self._sheets.tally(rater, study.name),
         )
+
+    def _store(self, rater: Rater, study: str, answer: Answer) -> None:
+        number, seen = self._number(), self._sent.get("seen", "")
+        try:
+            was = self._sheets.answer(rater, study, number, answer, seen=seen)
+        except WithdrawnError as error:
+            self.notice = str(error)
+        else:
+            state = SKIPPED if was == SKIPPED else None
+            self._wanted = self._sheets.find(rater, study, after=number, state=state)
 
     def _choose(self, studies: list[Progress]) -> Progress | None:
         """The one that was chosen, else the newest that is open. The pool comes last."""

@@ -2,50 +2,73 @@
 
 import base64
 import hmac
+import secrets
 import time
 from collections.abc import Mapping
 from dataclasses import dataclass
+from pathlib import Path
+from urllib.parse import quote
 
 from chatbot.storage.studies import StudyStore
 from chatbot.ui.panels import render
-from chatbot.ui.rating import Sitting
 
 PAUSE = 1.0  # Seconds after a wrong log-in. Results have one queue, so guesses come no faster.
 SHOWN_COMMENTS = 50
+SECRET_FILE = "results.key"
+SECRET_BYTES = 16
+
+
+def stored_secret(home: Path) -> str:
+    """Made on the first start and then kept, so that a bookmark outlives a restart."""
+    path = home / SECRET_FILE
+    home.mkdir(mode=0o700, parents=True, exist_ok=True)
+    path.touch(mode=0o600)
+    if not (secret := path.read_text("utf-8").strip()):
+        path.write_text(secret := secrets.token_hex(SECRET_BYTES), "utf-8")
+    return secret
+
+
+def results_link(url: str, secret: str) -> str:
+    """results.js reads it. A browser sends no fragment, so no proxy's log holds the secret."""
+    return f"{url}#results={quote(secret)}"
 
 
 @dataclass(frozen=True)
 class Gate:
     operator: tuple[str, str] | None
     """The operator's name and password, if they set one."""
-    is_hosted: bool
+    secret: str | None
+    """That of the operator's link."""
 
-    def admits(self, sent: Mapping[str, str]) -> bool:
+    def admits_link(self, secret: str) -> bool:
+        return bool(self.secret) and _is_same(secret, self.secret)
+
+    def admits_login(self, sent: Mapping[str, str]) -> bool:
         """Whether the operator's log-in was sent. A wrong one is refused."""
         if not (self.operator and (sent.get("name") or sent.get("password"))):
             return False
-        typed, wanted = repr((sent.get("name"), sent.get("password"))), repr(self.operator)
-        if not hmac.compare_digest(typed.encode(), wanted.encode()):
+        if not _is_same((sent.get("name"), sent.get("password")), self.operator):
             time.sleep(PAUSE)
             raise ValueError("That is not the operator's log-in.")
         return True
 
 
-def results_panel(
-    studies: StudyStore, gate: Gate, sitting: Sitting, sent: Mapping[str, str]
-) -> str:
-    """The log-in comes with each request, so nothing that a browser keeps can stand for it."""
-    is_operator, names = gate.admits(sent), studies.names()
-    if (gate.is_hosted or gate.operator) and not is_operator:
-        return render("results.html", locked=True, can_log_in=bool(gate.operator))
+def _is_same(given: object, wanted: object) -> bool:
+    return hmac.compare_digest(repr(given).encode(), repr(wanted).encode())
+
+
+def results_panel(studies: StudyStore, gate: Gate, secret: str, sent: Mapping[str, str]) -> str:
+    """Results name systems and raters, so each request must bring the secret or the log-in."""
+    is_logged_in, names = gate.admits_login(sent), studies.names()
+    if not (is_logged_in or gate.admits_link(secret)):
+        return render(
+            "results.html", locked=True, is_wrong=bool(secret), can_log_in=bool(gate.operator)
+        )
     if not names:
         return render("results.html")
     progress = studies.progress(sent.get("study") or names[0])
     name = progress.study.name
-    login = {key: sent[key] for key in ("name", "password")} if is_operator else {}
-    values = {"names": names, "progress": progress, "login": login}
-    if progress.is_open and not is_operator and sitting.has_rated(name):
-        return render("results.html", **values)
+    login = {key: sent[key] for key in ("name", "password")} if is_logged_in else {}
 
     from chatbot.studies import display, statistics  # Their libraries are slow to import.
 
@@ -54,7 +77,9 @@ def results_panel(
     chart = display.chart(report)
     return render(
         "results.html",
-        **values,
+        names=names,
+        progress=progress,
+        login=login,
         summary=display.summary(report),
         tables=list(display.tables(report)),
         notes=report.notes,

@@ -2,75 +2,65 @@
 
 from contextlib import suppress
 from typing import Any
-from urllib.parse import urlsplit
 
 import gradio as gr
 
 from chatbot.bot import Bot
 from chatbot.storage.sheets import SheetStore
 from chatbot.studies.design import STARTER, STARTER_FILE, items_of, read_dialogues
-from chatbot.ui.errors import REFUSALS
+from chatbot.ui.errors import REFUSALS, for_visitor
 from chatbot.ui.rating import Sitting
 from chatbot.ui.results import Gate, results_panel
 from chatbot.ui.visit import owner_of
 from chatbot.ui.widgets import QUIET, fields, panel, warn
+from static import FOLDER
 
-LOOPBACK = ("127.0.0.1", "localhost", "::1")
-PROXY_HEADERS = ("forwarded", "x-forwarded-for", "x-forwarded-host", "x-real-ip")
-RATERS_AT_ONCE = 8
+OPEN_RATING = "(...detail) => { dispatchEvent(new CustomEvent('segue-rate', { detail })); }"
 
 
 class StudyTabs:
     def __init__(
-        self,
-        bot: Bot,
-        page: gr.Blocks,
-        chats: gr.BrowserState,
-        saved: gr.BrowserState,
-        operator: tuple[str, str] | None,
+        self, bot: Bot, page: gr.Blocks, chats: gr.BrowserState, rater: gr.BrowserState, gate: Gate
     ) -> None:
-        self._studies, self._sheets = bot.studies, SheetStore(bot.database)
-        self._page, self._operator = page, operator
+        self._studies, self._sheets, self._gate = bot.studies, SheetStore(bot.database), gate
         if not self._studies.names():
             with suppress(ValueError):  # Another process has just made it.
                 self._studies.create(STARTER, items_of(read_dialogues(STARTER_FILE), paired=False))
 
+        # A plain request, where a Gradio event would not tell the script that it had failed.
+        def rate(request: object) -> dict[str, Any]:
+            return self._rate(request if isinstance(request, dict) else {})
+
         with gr.Tab("Rate", id="rate", render_children=True) as rate_tab:
-            rate = panel()
+            script = (FOLDER / "rate.js").read_text("utf-8")
+            gr.HTML(js_on_load=script, server_functions=[rate], apply_default_css=False)
         with gr.Tab("Results", id="results", render_children=True) as results_tab:
-            results = panel()
+            results, secret = panel(), gr.Textbox(visible=False)
+        rate_tab.select(None, [rater, chats], js=OPEN_RATING)
+        page.load(None, js="() => segue.followResultsLink()")
         gr.on(
-            [rate_tab.select, rate.submit],
-            self._rate,
-            [saved, chats],
-            [saved, rate],
-            js="(...values) => segue.begin(values)",
-            concurrency_limit=RATERS_AT_ONCE,
+            [results_tab.select, results.submit],
+            self._results,
+            secret,
+            results,
+            js="() => segue.resultsSecret()",
             **QUIET,
-        ).then(None, js="() => { segue.hold(false); segue.focusRating(); }")
-        gr.on([results_tab.select, results.submit], self._results, saved, results, **QUIET)
+        )
 
-    def _rate(self, saved: object, chats: object, event: gr.EventData) -> Any:
+    def _rate(self, request: dict[str, Any]) -> dict[str, Any]:
+        """The next panel and the sign-in to keep, or why the panel must stay as it is."""
+        given = request["fields"] if isinstance(request.get("fields"), dict) else {}
+        sent = {name: value for name, value in given.items() if isinstance(value, str)}
         try:
-            (sitting := Sitting(self._studies, self._sheets, saved, fields(event))).act()
-            html = sitting.panel(owner_of(chats))
-            return sitting.saved, html
+            (sitting := Sitting(self._studies, self._sheets, request.get("saved"), sent)).act()
+            html = sitting.panel(owner_of(request.get("chats")))
+        except REFUSALS as error:
+            return {"refusal": for_visitor(error)}
+        return {"html": html, "saved": sitting.saved, "taken": not sitting.notice}
+
+    def _results(self, secret: str | None, event: gr.EventData) -> Any:
+        try:
+            return results_panel(self._studies, self._gate, secret or "", fields(event))
         except REFUSALS as error:
             warn(error)
             return gr.skip()
-
-    def _results(self, saved: object, event: gr.EventData, request: gr.Request) -> Any:
-        gate = Gate(self._operator, self._is_hosted(request))
-        try:
-            sitting = Sitting(self._studies, self._sheets, saved, {})
-            return results_panel(self._studies, gate, sitting, fields(event))
-        except REFUSALS as error:
-            warn(error)
-            return gr.skip()
-
-    def _is_hosted(self, request: gr.Request) -> bool:
-        """Anything but a browser on this machine, talking straight to an unshared server."""
-        headers = dict(request.headers)
-        hosts = (self._page.server_name, urlsplit(f"//{headers.get('host', '')}").hostname)
-        is_proxied = any(name in headers for name in PROXY_HEADERS)
-        return bool(self._page.auth) or is_proxied or not all(host in LOOPBACK for host in hosts)
