@@ -1,14 +1,16 @@
 """Draws a plan, or a concept's neighbourhood, with pyvis.
 
 Nothing is laid out by physics. A concept's row is the turn on which it is said, so what has been
-said never moves, and the route ahead moves only when the plan changes.
+said never moves, and the route ahead moves only when the plan changes. A concept that comes up
+again gets a box of its own, and no line passes behind a box, where it would read as a step.
 """
 
-from collections.abc import Callable, Collection, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass
 from itertools import pairwise
 from pathlib import Path
 
+import numpy as np
 import pyvis
 from pyvis.network import Network
 
@@ -19,6 +21,7 @@ VIS_SCRIPT = Path(pyvis.__file__).parent / "lib" / "vis-9.1.2" / "vis-network.mi
 ROW = 84  # Pixels.
 NEIGHBOUR_ROW = 40
 SIDES = (1, -1)  # The columns of the alternatives that are shown.
+REACH = (0.3, 0.25)  # Of a box from its middle, in columns and rows.
 
 
 @dataclass(frozen=True)
@@ -28,6 +31,30 @@ class Move:
     source: str | None
     keyword: str
     link: Triple | None
+    origin: str = "heard"
+    """The source's role: "heard" from the visitor, "implied" by them, or "said" by the bot."""
+
+
+@dataclass(frozen=True)
+class Box:
+    concept: str
+    column: float
+    row: float
+    role: str
+
+    def hides(self, first: "Box", second: "Box") -> bool:
+        """Whether a straight line between the two would pass behind this one."""
+        points = np.linspace((first.column, first.row), (second.column, second.row), 100)
+        is_behind = (abs(points - (self.column, self.row)) < REACH).all(axis=1).any()
+        return self not in (first, second) and bool(is_behind)
+
+
+@dataclass(frozen=True)
+class Step:
+    first: Box
+    second: Box
+    role: str
+    link: Triple | None = None
 
 
 @dataclass(frozen=True)
@@ -39,7 +66,7 @@ class Drawing:
 def draw(network: Network, spelled: Callable[[str], str], script_url: str) -> Drawing:
     """A whole page. A click on a node posts its concept to the page around the frame."""
     for node in network.nodes:
-        node["label"] = spelled(node["id"])
+        node["label"] = spelled(node.get("concept", node["id"]))
     network.templateEnv, network.path = templates, "graph.html"
     network.heading = script_url  # The one free-form value that pyvis hands to a template.
     return Drawing(network.generate_html(), int(max(node["y"] for node in network.nodes)) + 60)
@@ -52,7 +79,7 @@ def neighbourhood(concept: str, links: Sequence[Triple]) -> Network:
     for number, link in enumerate(links):
         other, row = link.tail if link.head == concept else link.head, number // 2 * NEIGHBOUR_ROW
         network.add_node(other, shape="box", x=SIDES[number % 2], y=row, role="other")
-        _add_link(network, link, "other")
+        _add_link(network, link.head, link.tail, link, role="other")
     return network
 
 
@@ -68,66 +95,95 @@ def plan_network(
 
     A node's `x` is its column, -1 to 1, which the template scales to the frame's width.
     """
-    network = Network(directed=True)
-    triples = {frozenset((link.head, link.tail)): link for link in links}
-    joined: set[frozenset[str]] = set()
+    boxes, steps, near = _way_so_far(moves, target)
+    if routes:
+        now, ahead = len(moves), routes[0][routes[0].index(moves[-1].keyword) :]
+        for row, concept in enumerate(ahead[1:], now + 1):
+            near[concept] = Box(concept, 0, row, "target" if concept == target else "ahead")
+            boxes.append(near[concept])
+        steps += [Step(near[a], near[b], "ahead") for a, b in pairwise(ahead)]
+        new, ways = _beside(old, near, steps, SIDES[-1], now, max(len(ahead) - 1, 1), "old")
+        boxes, steps = boxes + new, steps + ways
+        sides = list(SIDES) if len(ahead) > 1 and not old else []
+        for route in routes[1:]:
+            for side in sides:
+                new, ways = _beside(route, near, steps, side, now + 0.2, len(ahead) - 1.4, "other")
+                if _fits(new, ways, boxes):
+                    boxes, steps = boxes + new, steps + ways
+                    sides.remove(side)
+                    break
+    return _network(boxes, steps, links, removed)
 
-    def place(concept: str, column: float, row: float, role: str) -> None:
-        network.add_node(concept, label=concept, shape="box", x=column, y=row * ROW, role=role)
 
-    def join(first: str, second: str, role: str, link: Triple | None = None) -> None:
-        ends = frozenset((first, second))
-        if len(ends) == 2 and ends not in joined:
-            joined.add(ends)
-            if ends in removed:
-                network.add_edge(first, second, role=role, arrow=False, mark="removed")
-            elif link := link or triples.get(ends):
-                _add_link(network, link, role)
-            else:
-                network.add_edge(first, second, role=role, arrow=False)
-
+def _way_so_far(moves: Sequence[Move], target: str) -> tuple[list[Box], list[Step], dict[str, Box]]:
+    """Also gives the boxes, by concept, that the last move's routes may start from or pass."""
+    boxes: list[Box] = []
+    steps, near = [], {}
     for row, move in enumerate(moves, 1):
-        if move.source and move.source != target and move.source not in network.node_ids:
-            column, above = (0, 1) if row == 1 else (-1, 0.6)
-            place(move.source, column, row - above, "heard")
-            if row > 1:
-                join(moves[row - 2].keyword, move.source, "heard")
-        place(move.keyword, 0, row, "reached" if move.keyword == target else "said")
-        if move.source:
-            join(move.source, move.keyword, "said", move.link)
-    if not routes:
-        return network
+        near = {box.concept: box for box in boxes[-1:]}
+        keyword = Box(move.keyword, 0, row, "reached" if move.keyword == target else "said")
+        if move.source and move.source != move.keyword:
+            if move.source not in near:
+                column, above = (0, 1) if row == 1 else (-1, 0.6)
+                near[move.source] = Box(move.source, column, row - above, move.origin)
+                boxes.append(near[move.source])
+            steps.append(Step(near[move.source], keyword, "said", move.link))
+        near[move.keyword] = keyword
+        boxes.append(keyword)
+    return boxes, steps, near
 
-    now = len(moves)
-    ahead = routes[0][routes[0].index(moves[-1].keyword) :]
-    for row, concept in enumerate(ahead[1:], now + 1):
-        place(concept, 0, row, "target" if concept == target else "ahead")
-    for first, second in pairwise(ahead):
-        join(first, second, "ahead")
-    if old:
-        left = [concept for concept in old if concept not in network.node_ids]
-        spacing = min(1, max(0.7, (len(ahead) - 1) / max(1, len(left))))
-        for number, concept in enumerate(left):
-            place(concept, SIDES[-1], now + number * spacing, "old")
-        for first, second in pairwise(old):
-            join(first, second, "old")
-    sides = list(SIDES) if len(ahead) > 1 and not old else []
-    central = set(network.node_ids)
-    for route in routes[1:]:
-        new = [concept for concept in route if concept not in central]
-        if not sides or not new or set(new) & set(network.node_ids):
-            continue  # One that shares a concept with the other side would cut across the plan.
-        side = sides.pop(0)
-        spacing = min(1, (len(ahead) - 1.4) / max(1, len(new) - 1))
-        for number, concept in enumerate(new):
-            place(concept, side, now + 0.2 + number * spacing, "other")
-        for first, second in pairwise(route):
-            join(first, second, "other")
+
+def _beside(
+    route: Sequence[str],
+    near: Mapping[str, Box],
+    drawn: Sequence[Step],
+    side: int,
+    top: float,
+    rows: float,
+    role: str,
+) -> tuple[list[Box], list[Step]]:
+    """What a route adds to the drawing, with its own concepts spread over `rows` at the side."""
+    own = [concept for concept in route if concept not in near]
+    spacing = min(1, max(0.6, rows / max(1, len(own) - 1)))
+    new = {concept: Box(concept, side, top + n * spacing, role) for n, concept in enumerate(own)}
+    joined = [{step.first, step.second} for step in drawn]
+    pairs = pairwise(new.get(concept) or near[concept] for concept in route)
+    return list(new.values()), [Step(a, b, role) for a, b in pairs if {a, b} not in joined]
+
+
+def _fits(new: Sequence[Box], ways: Sequence[Step], boxes: Sequence[Box]) -> bool:
+    """An alternative that would repeat the other one, or cut across the plan, is left out."""
+    others = {box.concept for box in boxes if box.role == "other"}
+    is_hidden = any(box.hides(way.first, way.second) for box in (*boxes, *new) for way in ways)
+    return bool(new) and not is_hidden and others.isdisjoint(box.concept for box in new)
+
+
+def _network(
+    boxes: Sequence[Box],
+    steps: Sequence[Step],
+    links: Sequence[Triple],
+    removed: Collection[frozenset[str]],
+) -> Network:
+    network = Network(directed=True)
+    ids: dict[Box, str] = {}
+    for box in boxes:
+        is_taken = box.concept in network.node_ids
+        ids[box] = f"{box.concept}\n{len(ids)}" if is_taken else box.concept
+        place = {"x": box.column, "y": box.row * ROW}
+        network.add_node(ids[box], concept=box.concept, shape="box", role=box.role, **place)
+    triples = {frozenset((link.head, link.tail)): link for link in links}
+    for step in steps:
+        ends = {box.concept: ids[box] for box in (step.first, step.second)}
+        look = {"role": step.role, "bent": any(box.hides(step.first, step.second) for box in boxes)}
+        if frozenset(ends) in removed:
+            network.add_edge(*ends.values(), arrow=False, mark="removed", **look)
+        elif link := step.link or triples.get(frozenset(ends)):
+            _add_link(network, ends[link.head], ends[link.tail], link, **look)
+        else:
+            network.add_edge(*ends.values(), arrow=False, **look)
     return network
 
 
-def _add_link(network: Network, link: Triple, role: str) -> None:
+def _add_link(network: Network, head: str, tail: str, link: Triple, **look: object) -> None:
     mark = "taught" if link.origin == TAUGHT else None
-    network.add_edge(
-        link.head, link.tail, label=link.phrase, role=role, arrow=link.is_directed, mark=mark
-    )
+    network.add_edge(head, tail, label=link.phrase, arrow=link.is_directed, mark=mark, **look)

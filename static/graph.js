@@ -15,6 +15,7 @@ function show() {
   const c = PALETTES[darkness.matches ? "dark" : "light"];
   const looks = {  // fill, border, text
     heard: [c.heard, c.heard, c.ink],
+    implied: [c.paper, c.heard, c.ink],
     said: [c.said, c.said, "#ffffff"],
     ahead: [c.paper, c.said, c.ink],
     other: [c.paper, c.line, c.faint],
@@ -24,21 +25,23 @@ function show() {
   };
   const column = Math.min(190, frame.clientWidth / 3);
   const face = "system-ui, sans-serif";
-  const sameColumn = ({ from, to }) => nodes.every((node) => ![from, to].includes(node.id) || !node.x);
+  const squeeze = Math.min(1, (frame.clientHeight - 59) / Math.max(1, ...nodes.map(({ y }) => y)));
+  const isTight = squeeze < 0.8;
   const data = {
     nodes: nodes.map((node) => {
       const [background, border, color] = looks[node.role];
       const size = { target: 18, reached: 18, other: 13, old: 13 }[node.role] ?? 15;
-      return { ...node, x: node.x * column, color: { background, border }, font: { color, size, face },
+      return { ...node, x: node.x * column, y: node.y * squeeze,
+               color: { background, border }, font: { color, size, face },
                widthConstraint: { maximum: node.x ? column - 24 : column * 1.3 } };
     }),
     edges: edges.map((edge) => {
       const main = edge.role === "said" || edge.role === "ahead";
-      let label = main || column > 150 ? edge.label : undefined;  // A phone has no room for the rest.
+      let label = !isTight && (main || column > 150) ? edge.label : undefined;  // Where there is room.
       if (edge.mark === "removed") label = "\u2715 removed";
       const color = c[edge.mark] ?? (main ? c.said : edge.role === "old" ? c.faint : c.line);
       return { ...edge, label, color, width: edge.mark ? 3 : main ? 2 : 1, dashes: edge.role !== "said",
-               smooth: edge.role === "old" && sameColumn(edge) && { type: "curvedCCW", roundness: 0.5 },
+               smooth: !!edge.bent && { type: "curvedCCW", roundness: 0.5 },
                arrows: { to: { enabled: edge.arrow, scaleFactor: 0.5 } },
                font: { color: c[edge.mark] ?? (main ? c.ink : c.faint), size: main ? 12 : 11, face, strokeWidth: 0,
                        background: c.paper } };
@@ -48,12 +51,13 @@ function show() {
   network = new vis.Network(frame, data, {
     physics: false,
     autoResize: false,
-    nodes: { margin: 8, borderWidth: 2, shapeProperties: { borderRadius: 12 } },
+    nodes: { margin: isTight ? { top: 4, bottom: 4, left: 8, right: 8 } : 8,
+             borderWidth: 2, shapeProperties: { borderRadius: 12 } },
     interaction: { dragNodes: false, dragView: false, zoomView: false, selectable: false },
   });
   network.on("click", ({ pointer }) => {
-    const concept = network.getNodeAt(pointer.DOM);
-    if (concept !== undefined) parent.postMessage({ concept }, "*");
+    const node = nodes.find(({ id }) => id === network.getNodeAt(pointer.DOM));
+    if (node) parent.postMessage({ concept: node.concept ?? node.id }, "*");
   });
   network.moveTo({ scale: 1, position: { x: 0, y: frame.clientHeight / 2 - 28 } });
   network.redraw();  // Now: a frame that is scrolled out of view gets no animation frames.

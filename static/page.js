@@ -1,17 +1,131 @@
 // One action at a time: a second one, sent with the page's old state, could undo the first.
+// Typing never waits, and what was typed stays on the page until the server has taken it.
 window.segue = {
+  waiting: false,
+  shown: null,  // What the server last told this tab of its chat: see Visit.shown.
+  chosen: [null, null],  // The system and the writer.
+  outbox: [],  // Messages and guesses, oldest first.
+  drafts: {},  // Text for a box that is not on the page yet.
+  retyped: null,  // A target that was typed during an action, whose answer must not replace it.
+  doubtful: null,  // The text that has been sent but not answered.
+  hasArrived: false,
+  isCutOff: false,  // Gradio has lost the server, and sends nothing more until it reloads the page.
+  kept: null,  // What the tab held before it was reloaded.
+
   hold(waiting) {
+    this.waiting = waiting;
     document.body.classList.toggle("waiting", waiting);
-    for (const box of document.querySelectorAll(".controls input")) box.readOnly = waiting;
-    clearTimeout(this.timer);
-    if (waiting) this.timer = setTimeout(() => this.hold(false), 60000);  // The server may be gone.
+    if (!waiting) setTimeout(() => this.flush());
   },
 
-  begin(values, question) {
-    if (question && !confirm(question)) throw new Error("Cancelled");
+  begin(values) {
     this.hold(true);
     return values;
   },
+
+  // Begins an action of the chat tab, which `finish` ends.
+  act(values, question) {
+    if (this.waiting || (question && !confirm(question))) throw new Error("Cancelled");
+    this.retyped = null;
+    if (!this.outbox.length) document.querySelector(".chat").scrollIntoView({ block: "nearest" });
+    return this.begin(values);
+  },
+
+  // A reloaded tab takes up its own chat, and the choices that it had not sent yet.
+  arrive([saved]) {
+    this.kept = JSON.parse(sessionStorage.getItem("segue"));
+    const { shown = null, target = null, chosen = this.chosen } = this.kept ?? {};
+    this.chosen = chosen;
+    this.hasArrived = true;
+    return this.begin([shown ? { ...saved, chat: shown.chat } : saved, target, ...chosen, shown]);
+  },
+
+  finish(shown) {
+    const isTaken = shown?.stamp !== this.shown?.stamp;
+    this.shown = shown;
+    this.doubtful = null;
+    if (this.outbox[0]?.isSent) isTaken ? this.outbox.shift() : this.giveBack();
+    if (this.kept && shown) this.restore(this.kept);
+    const target = this.targetBox();
+    target?.setAttribute("list", "topics");
+    if (target && typeof this.retyped === "string") {
+      target.value = this.retyped;
+      target.dispatchEvent(new Event("input", { bubbles: true }));
+    }
+    this.hold(false);
+  },
+
+  compose(element, trigger) {
+    const box = element.querySelector("input");
+    this.putBack(box.name, this.drafts[box.name]);
+    element.addEventListener("submit", (event) => {
+      event.preventDefault();
+      if (this.isCutOff || !box.value.trim()) return;
+      this.outbox.push({ action: box.name, value: box.value, trigger });
+      box.value = "";
+      this.flush();
+    });
+  },
+
+  flush() {
+    const [next] = this.outbox;
+    if (next && !next.isSent && !this.waiting && this.hasArrived) {
+      next.isSent = true;
+      this.doubtful = next.value;
+      next.trigger("submit", { action: next.action, value: next.value });
+    }
+    for (const line of document.querySelectorAll(".unsent")) line.remove();
+    for (const { value } of this.outbox.filter(({ action }) => action === "say")) {
+      const line = Object.assign(document.createElement("p"), { className: "line unsent", textContent: value });
+      document.querySelector(".chat .log > div").append(line);
+    }
+    if (next) document.querySelector(".chat .log").scrollTop = 0;  // Its end, as it is reversed.
+  },
+
+  giveBack() {
+    for (const { action, value } of this.outbox.splice(0).reverse()) this.putBack(action, value);
+  },
+
+  putBack(action, text) {
+    const box = document.querySelector(`.composer [name=${action}]`);
+    if (box) box.value = [text, box.value].filter(Boolean).join(" ");
+    this.drafts[action] = box ? "" : text;
+  },
+
+  // Gradio reloads the page when a lost connection is back, so this must outlast the page.
+  keep() {
+    if (!this.shown) return;
+    const boxes = [...document.querySelectorAll(".composer input")];
+    const typed = [...this.outbox, ...boxes.map(({ name, value }) => ({ action: name, value }))];
+    const { shown, chosen, doubtful } = this;
+    sessionStorage.setItem("segue", JSON.stringify({ shown, chosen, typed, doubtful, target: this.targetBox()?.value }));
+  },
+
+  // A message that was on its way may have been answered after all.
+  restore({ shown, typed, doubtful }) {
+    const last = [...document.querySelectorAll(".chat .line.user")].at(-1)?.textContent;
+    const isAnswered = this.shown.turns > shown.turns && last === doubtful?.trim().replace(/\s+/g, " ");
+    const first = typed.find(({ action }) => action === "say");
+    if (isAnswered && first.value.startsWith(doubtful)) first.value = first.value.slice(doubtful.length).trimStart();
+    for (const { action, value } of typed.reverse()) this.putBack(action, value);
+    this.kept = null;
+  },
+
+  // When a request breaks, Gradio runs no listener that comes after it. Its toast is the only sign.
+  watchToasts() {
+    const seen = new WeakMap();
+    new MutationObserver(() => {
+      for (const toast of document.querySelectorAll(".toast-message-text.error")) {
+        if (seen.get(toast) === toast.textContent) continue;
+        seen.set(toast, toast.textContent);
+        this.isCutOff ||= toast.textContent.includes("Attempting reconnection");
+        this.giveBack();
+        this.hold(false);
+      }
+    }).observe(document.documentElement, { subtree: true, childList: true });
+  },
+
+  targetBox: () => document.querySelector("#target input"),
 
   // Saves from memory, so that the server keeps no file of anyone's data.
   download(file) {
@@ -25,3 +139,15 @@ window.segue = {
     setTimeout(() => URL.revokeObjectURL(link.href), 10000);
   },
 };
+
+segue.watchToasts();
+addEventListener("pagehide", () => segue.keep());
+document.addEventListener("visibilitychange", () => segue.keep());  // A phone may drop a hidden tab.
+document.addEventListener("input", ({ target }) => {
+  if (target === segue.targetBox()) segue.retyped = target.value;
+});
+document.addEventListener("keydown", (event) => {
+  if (event.key !== "Enter" || event.isComposing || event.target !== segue.targetBox()) return;
+  event.preventDefault();
+  document.querySelector(".composer [name=say]").focus();
+});

@@ -1,8 +1,7 @@
 """The chat tab: its components, and which of a visitor's actions each one sets off."""
 
 import html
-import json
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from functools import partial
 from typing import Any
 
@@ -18,92 +17,86 @@ from chatbot.ui.endpoint import turns_queue
 from chatbot.ui.errors import REFUSALS
 from chatbot.ui.plan import plan_panel
 from chatbot.ui.visit import OFFERED, Visit
-from chatbot.ui.widgets import QUIET, button, fields, on_download, panel, warn
+from chatbot.ui.widgets import QUIET, button, composer, fields, on_download, panel, warn
 
 LISTED_CHATS = 100
+ACTIONS: dict[str, Callable[[Visit, str], None]] = {
+    "say": Visit.say,
+    "retry": Visit.retry,
+    "guess": Visit.guess,
+    "retarget": Visit.retarget,
+    "open": Visit.open,
+    "withdraw": Visit.withdraw,
+}
 
 
 class ChatTab:
     def __init__(self, bot: Bot, page: gr.Blocks, saved: gr.BrowserState) -> None:
         self._bot, self._saved = bot, saved
 
-        with gr.Row(elem_classes="controls"):
-            self._target = gr.Dropdown(
-                bot.graph.topics(),
-                value=None,
-                label="Target: pick or type a word",
-                allow_custom_value=True,
-                scale=1,
-                min_width=250,
-                elem_id="target",
-            )
-            with gr.Row(visible=False, elem_classes="controls") as self._game:
-                guess = gr.Textbox(placeholder="Your guess", label="Your guess", container=False)
-                try_guess = button("Guess", variant="primary")
+        with gr.Row(elem_classes="toolbar"):
+            with gr.Row(elem_classes=["controls", "aim"]) as self._aim:
+                # A Dropdown would take Enter to mean its first match: "bulldog" for "dog".
+                self._target = gr.Textbox(
+                    placeholder="Type a word",
+                    label="Target",
+                    max_lines=1,
+                    min_width=150,
+                    interactive=True,
+                    elem_id="target",
+                )
+                random = button("Random target")
+            with gr.Row(visible=False, elem_classes=["controls", "aim"]) as self._game:
+                guess = composer(panels.composer_form("guess", "Your guess", "Guess"))
                 give_up = button("Give up")
-            self._random = button("Random target")
-            self._watch = button("Watch it play")
-            play = button("Guess the target")
-            new = button("New chat")
-            edit = button("Edit the graph")
-        with gr.Row():
+            with gr.Row(elem_classes=["controls", "ways"]):
+                self._play = button("Guess the target")
+                self._watch = button("Watch it play")
+                new = button("New chat")
+                edit = button("Edit the graph")
+        with gr.Row(elem_classes="stage"):
             with gr.Column(min_width=340):
                 self._chat = panel(panels.chat_panel(None))
-                with gr.Row(elem_classes="controls"):
-                    self._message = gr.Textbox(
-                        placeholder="Say something",
-                        label="Message",
-                        container=False,
-                        max_lines=1,
-                        elem_id="message",
-                    )
-                    send = button("Send", variant="primary")
-                with gr.Row(elem_classes="controls"):
-                    retry, download, delete = (
-                        gr.Button(text, size="md", min_width=90)
-                        for text in ("Retry reply", "Download", "Delete chat")
-                    )
-                with gr.Row(elem_classes="controls"):
-                    self._system = gr.Dropdown(
-                        [(f"{name}: {about}", name) for name, about in OFFERED.items()],
-                        value=DEFAULT,
-                        label="System",
-                        filterable=False,
-                        min_width=230,
-                        elem_id="system",
-                    )
-                    self._writer = gr.Dropdown(
-                        [(f"{name}: {about}", name) for name, about in bot.writers.offered.items()],
-                        value=bot.writers.default,
-                        label="Writer",
-                        filterable=False,
-                        min_width=230,
-                        elem_id="writer",
-                    )
+                message = composer(
+                    panels.composer_form("say", "Say something", "Send")
+                    + panels.topics_list(bot.graph.topics())
+                )
             with gr.Column(min_width=340):
                 self._plan = panel(plan_panel(None))
-            editor = EditorColumn(bot, saved, self._plan, self._target, edit)
+            editor = EditorColumn(bot, saved, self._plan, self._target, edit)  # type: ignore[arg-type]
         editor.add_report()
-        self._state = [saved, self._target, self._system, self._writer]
-        with gr.Accordion("Your chats"):
+        with gr.Accordion("System and writer", open=False, elem_classes="later"), gr.Row():
+            system = _choice("System", OFFERED, DEFAULT)
+            writer = _choice("Writer", bot.writers.offered, bot.writers.default)
+        with gr.Accordion("Your chats", elem_classes="later"):
             self._history = panel("")
             with gr.Row(elem_classes="controls"):
+                download, delete = button("Download"), button("Delete chat")
                 download_all, delete_all = button("Download all"), button("Delete all")
+        self._shown = gr.JSON(visible=False)
+        self._controls = [self._target, system, writer]
+        self._state = [saved, *self._controls, self._shown]
 
-        message, turns = self._message, turns_queue(bot)
-        editor.restore_after(self._on([page.load], Visit.arrive))
-        self._on([message.submit, send.click], Visit.say, typed=message, **turns)
-        self._on([retry.click], Visit.retry, **turns)
-        self._listen([self._watch.click], self._play_both_sides, [], **turns)
-        self._random.click(self._another, self._target, self._target, **QUIET)
-        self._on([new.click], Visit.leave)
-        self._on([play.click], Visit.start_game)
-        self._on([guess.submit, try_guess.click], Visit.guess, typed=guess)
-        self._on([give_up.click], Visit.give_up)
-        self._on([delete.click], Visit.delete, question="Delete this chat?")
-        self._on([delete_all.click], Visit.delete_all, question="Delete all your chats?")
-        self._on_button_in(self._chat, **turns)
-        self._on_button_in(self._history)
+        turns = turns_queue(bot)
+        editor.restore_after(self._listen(page.load, self._arrive, start="segue.arrive(values)"))
+        self._listen(self._watch.click, self._play_both_sides, **turns)
+        random.click(self._another, self._target, self._target, **QUIET)
+        self._on(new.click, Visit.leave)
+        self._on(self._play.click, Visit.start_game)
+        self._on(give_up.click, Visit.give_up)
+        self._on(delete.click, Visit.delete, start="segue.act(values, 'Delete this chat?')")
+        self._on(
+            delete_all.click, Visit.delete_all, start="segue.act(values, 'Delete all your chats?')"
+        )
+        for source, options in ((message, turns), (self._chat, turns), (guess, {})):
+            self._listen(source.submit, self._take, **options)
+        self._listen(self._history.submit, self._take)
+        gr.on(
+            [system.change, writer.change],
+            None,
+            [system, writer],
+            js="(...chosen) => { segue.chosen = chosen; }",
+        )
         for trigger, everything in ((download, False), (download_all, True)):
             on_download(trigger, "segue-chats.jsonl", partial(self._export, everything), [saved])
 
@@ -114,101 +107,98 @@ class ChatTab:
         """The box alone changes. A chat takes its new target with its next message."""
         return self._bot.random_target(np.random.default_rng(), besides=target)
 
+    def _arrive(self, *state: Any) -> Any:
+        """`state` is what the tab held before a reload, so every control has to be set."""
+        return self._act(Visit.arrive, *state, afresh=True)
+
     def _play_both_sides(self, *state: Any) -> Iterator[dict[Any, Any]]:
         try:
             visit = Visit(self._bot, *state)
             for _ in visit.watch():
-                yield self._show(visit)
+                yield self._show(visit, state)
         except REFUSALS as error:
             warn(error)
             yield gr.skip()
 
-    def _on(
+    def _take(
         self,
-        triggers: Sequence[Any],
-        action: Callable[..., None],
-        typed: gr.Textbox | None = None,
-        **options: Any,
-    ) -> Dependency:
-        """`typed` is a box whose text goes to the action, and which is emptied if that succeeds."""
-        boxes = [typed] if typed else []
+        saved: object,
+        target: object,
+        system: object,
+        writer: object,
+        shown: object,
+        event: gr.EventData,
+    ) -> Any:
+        """The action that a panel or a composer sent."""
+        sent = fields(event)
 
-        def listener(*values: Any) -> dict[Any, Any]:
-            state, texts = values[: len(self._state)], values[len(self._state) :]
-            updates = self._act(state, lambda visit: action(visit, *texts))
-            return updates | dict.fromkeys(boxes, "") if updates else gr.skip()
-
-        return self._listen(triggers, listener, boxes, **options)
-
-    def _on_button_in(self, source: gr.HTML, **options: Any) -> None:
-        actions = {
-            "say": Visit.say,
-            "retarget": Visit.retarget,
-            "open": Visit.open,
-            "withdraw": Visit.withdraw,
-        }
-
-        def act(visit: Visit, sent: dict[str, str]) -> None:
+        def act(visit: Visit) -> None:
             if sent.get("action") == "score":
                 visit.score(sent)
-            elif action := actions.get(sent.get("action", "")):
+            elif action := ACTIONS.get(sent.get("action", "")):
                 action(visit, sent.get("value", ""))
 
-        def listener(
-            saved: object, target: str, system: str, writer: str, event: gr.EventData
-        ) -> dict[Any, Any]:
-            state = (saved, target, system, writer)
-            return self._act(state, partial(act, sent=fields(event))) or gr.skip()
+        return self._act(act, saved, target, system, writer, shown)
 
-        self._listen([source.submit], listener, [], **options)
+    def _on(self, trigger: Any, action: Callable[[Visit], None], **options: Any) -> Dependency:
+        return self._listen(trigger, partial(self._act, action), **options)
 
     def _listen(
-        self,
-        triggers: Sequence[Any],
-        listener: Any,
-        boxes: list[gr.Textbox],
-        question: str | None = None,
-        **options: Any,
+        self, trigger: Any, listener: Any, start: str = "segue.act(values)", **options: Any
     ) -> Dependency:
-        """The page's controls wait until the listener is done. `question` asks to confirm first."""
-        shown = [self._chat, self._plan, self._history, self._game, self._random, self._watch]
+        """The page's buttons wait from `start` until the listener is done."""
+        panes = [self._chat, self._plan, self._history]
+        by_mode = [self._aim, self._game, self._watch, self._play]
         return gr.on(
-            triggers,
+            [trigger],
             listener,
-            [*self._state, *boxes],
-            [*self._state, *shown, *boxes],
-            js=f"(...values) => segue.begin(values, {json.dumps(question)})",
+            self._state,
+            [*self._state, *panes, *by_mode],
+            js=f"(...values) => {start}",
+            preprocess=False,  # Visit checks them. A tab may hold a writer that is offered no more.
             **QUIET,
             **options,
-        ).then(None, js="() => segue.hold(false)")
+        ).then(None, self._shown, js="(shown) => segue.finish(shown)")
 
-    def _act(self, state: Sequence[Any], action: Callable[[Visit], None]) -> dict[Any, Any]:
+    def _act(self, action: Callable[[Visit], None], *state: Any, afresh: bool = False) -> Any:
         """The page after an action. If it is refused, a toast says why and nothing changes."""
         try:
             visit = Visit(self._bot, *state)
             action(visit)
-            return self._show(visit)
+            return self._show(visit, state, afresh=afresh)
         except REFUSALS as error:
             warn(error)
-            return {}
+            return gr.skip()
 
-    def _show(self, visit: Visit) -> dict[Any, Any]:
+    def _show(self, visit: Visit, state: Sequence[Any], *, afresh: bool = False) -> dict[Any, Any]:
+        """A control is set only if the action changed it, as the visitor may be using it."""
         if visit.notice:
-            gr.Info(html.escape(visit.notice), title="Guess the target")
-        chat = visit.chat
-        conversation = chat.conversation if chat else None
-        hidden = bool(conversation and conversation.hidden)
-        target = chat.planner.graph.spelled(chat.target) if chat else visit.target
+            gr.Info(html.escape(visit.notice), title="Segue")
+        chat, is_game = visit.chat, visit.is_game
         listed = self._bot.store.conversations(visit.owner, LISTED_CHATS)
+        values = (visit.target, visit.system, visit.writer)
+        controls = zip(self._controls, values, state[1:], strict=False)
         return {
+            **{control: value for control, value, sent in controls if afresh or value != sent},
             self._saved: visit.saved,
-            self._target: gr.update(value=None if hidden else target, visible=not hidden),
-            self._system: visit.system,
-            self._writer: visit.writer,
+            self._shown: visit.shown,
             self._chat: panels.chat_panel(chat),
             self._plan: plan_panel(chat),
             self._history: panels.history_panel(listed, chat.id if chat else None),
-            self._game: gr.update(visible=hidden),
-            self._random: gr.update(visible=not hidden),
-            self._watch: gr.update(visible=not hidden),
+            self._game: gr.update(visible=is_game),
+            **{
+                part: gr.update(visible=not is_game)
+                for part in (self._aim, self._watch, self._play)
+            },
         }
+
+
+def _choice(label: str, offered: Mapping[str, str], default: str) -> gr.Dropdown:
+    return gr.Dropdown(
+        [(f"{name}: {about}", name) for name, about in offered.items()],
+        value=default,
+        label=label,
+        filterable=False,
+        min_width=230,
+        elem_id=label.lower(),
+    )

@@ -39,6 +39,15 @@ def history_panel(conversations: Sequence[Conversation], current: str | None) ->
     return render("history.html", chats=conversations, current=current)
 
 
+def composer_form(action: str, label: str, button: str) -> str:
+    return render("composer.html", action=action, label=label, button=button)
+
+
+def topics_list(topics: Sequence[str]) -> str:
+    """What the target box suggests."""
+    return render("topics.html", topics=topics)
+
+
 def wording(graph: Graph) -> dict[str, Any]:
     """How a template shows a concept and a triple."""
     spelled = graph.spelled

@@ -1,4 +1,4 @@
-"""The plan panel. After an edit it shows the last turn planned anew, beside the old route."""
+"""The plan panel. If the graph has changed, it shows the last turn planned anew."""
 
 from collections.abc import Sequence
 from dataclasses import replace
@@ -7,10 +7,10 @@ from typing import Any
 
 from chatbot.chat import Chat
 from chatbot.turn import Phase, Turn
-from chatbot.ui.panels import SCRIPT_URL, render, wording
+from chatbot.ui.panels import SCRIPT_URL, SHOWN_TURNS, render, wording
 from kg import view
 from kg.planner import Planner
-from kg.triple import TAUGHT
+from kg.words import lemmas, mentions, words
 
 SHOWN_CHOICES = 5
 
@@ -20,11 +20,10 @@ def plan_panel(chat: Chat | None) -> str:
         return render("plan.html", hidden=chat is not None, island=None)
     target, leg, planner = chat.target, chat.leg(), chat.planner
     stopped = any(turn.phase == Phase.SUPPORT for turn in leg)
-    steered = [turn for turn in leg if turn.keyword]
     return render(
         "plan.html",
         **wording(planner.graph),
-        **(_routes(chat, planner, steered) if steered and not stopped else {}),
+        **(_routes(chat, planner, leg) if leg and not stopped else {}),
         target=target,
         nearest=None if target in planner.graph else list(planner.anchors(target)),
         island=planner.island(target),
@@ -32,11 +31,12 @@ def plan_panel(chat: Chat | None) -> str:
     )
 
 
-def _routes(chat: Chat, planner: Planner, turns: Sequence[Turn]) -> dict[str, Any]:
-    *earlier, said = turns
+def _routes(chat: Chat, planner: Planner, leg: Sequence[Turn]) -> dict[str, Any]:
+    said, earlier = leg[-1], [turn for turn in leg[:-1] if turn.keyword]
     now, old, workspace = said, [], chat.workspace
     is_edited = bool(workspace and workspace.history(1))
-    if is_edited or any(link.origin == TAUGHT for link in said.links):
+    turns = {turn.number: turn for turn in chat.turns(SHOWN_TURNS)}
+    if said.number == max(turns):  # Edits or not: Undo leaves no trace of what it took back.
         now = chat.replan(said)
         if now.route != said.route:
             old = said.route
@@ -45,6 +45,9 @@ def _routes(chat: Chat, planner: Planner, turns: Sequence[Turn]) -> dict[str, An
             old = old if all(concept in chat.beneath for concept in old) else []
     replanned = now.route != said.route
     if not now.keyword:  # Cut off: all that is left to show is the way that was.
+        if not (said.keyword or earlier):
+            return {}
+        said = said if said.keyword else earlier.pop()
         now, old, replanned = replace(said, routes=[said.route], choices={}), [], False
     shown = [*earlier, now]
     pairs = [
@@ -54,7 +57,10 @@ def _routes(chat: Chat, planner: Planner, turns: Sequence[Turn]) -> dict[str, An
     ]
     removed = {frozenset(map(str, pair)) for pair in pairs if not planner.between(*map(str, pair))}
     old = old if old != now.route else []
-    moves = [view.Move(turn.source, str(turn.keyword), turn.link) for turn in shown]
+    moves = [
+        view.Move(t.source, str(t.keyword), t.link, _origin(t, turns.get(t.number - 1)))
+        for t in shown
+    ]
     network = view.plan_network(moves, now.routes, now.links, chat.target, old, removed)
     steps = {frozenset(pair) for pair in pairwise(now.route)} - removed
     return {
@@ -63,6 +69,21 @@ def _routes(chat: Chat, planner: Planner, turns: Sequence[Turn]) -> dict[str, An
         "links": [link for link in now.links if frozenset((link.head, link.tail)) in steps],
         "choices": list(now.choices.items())[:SHOWN_CHOICES],
         "old": old,
+        "implied": any(node["role"] == "implied" for node in network.nodes),
         "edited": is_edited,
         "replanned": replanned,
     }
+
+
+def _origin(turn: Turn, before: Turn | None) -> str:
+    """Who brought up the concept that the reply picked up."""
+    if _says(turn.message, turn.source):
+        return "heard"
+    is_own = before and (before.keyword == turn.source or _says(before.reply, turn.source))
+    return "said" if is_own else "implied"
+
+
+def _says(text: str, concept: str | None) -> bool:
+    """Also in an irregular form, as "flew" says `fly`."""
+    is_lemma = any(concept in lemmas(word) for word in words(text))
+    return is_lemma or mentions(text, concept or "")

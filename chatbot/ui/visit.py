@@ -31,20 +31,28 @@ def owner_of(saved: object) -> str:
 
 
 class Visit:
-    """One browser's chats. `saved` is from its local storage: a secret token and a chat's id."""
+    """One browser's chats. `saved` is from its local storage: a secret token and a chat's id.
+
+    `target`, `system` and `writer` are what a tab's controls hold, and `shown` what it was last
+    told of its chat. A control that the visitor has not changed since then follows the chat, which
+    another tab may have changed.
+    """
+
+    target: str
+    system: str
+    writer: str
 
     def __init__(
         self,
         bot: Bot,
         saved: object,
-        target: str | None,
+        target: object,
         system: object = None,
         writer: object = None,
+        shown: object = None,
     ) -> None:
-        kept = saved if isinstance(saved, dict) else {}
-        self._bot, self.target = bot, target or ""
-        self.system = next((name for name in OFFERED if name == system), DEFAULT)
-        self.writer = bot.writers.resolve(writer)
+        kept, told = (value if isinstance(value, dict) else {} for value in (saved, shown))
+        self._bot = bot
         self._token = str(kept.get("token") or secrets.token_urlsafe(TOKEN_BYTES))
         self.owner = owner_of({"token": self._token})
         self.workspace = Workspace(bot, BROWSER + self.owner)
@@ -52,53 +60,73 @@ class Visit:
         self.chat: Chat | None = None
         with suppress(ValueError):
             self.chat = bot.open(str(kept.get("chat")), owner=self.owner)
+        held = {"target": target, "system": system, "writer": writer}
+        held = {name: value for name, value in held.items() if isinstance(value, str)}
+        changed = {name: value for name, value in held.items() if value != told.get(name)}
+        self._set_controls(held | self._stored() | changed)
 
     @property
     def saved(self) -> dict[str, str | None]:
         return {"token": self._token, "chat": self.chat.id if self.chat else None}
 
+    @property
+    def is_game(self) -> bool:
+        return self.chat is not None and self.chat.conversation.hidden
+
+    @property
+    def shown(self) -> dict[str, object]:
+        """By `stamp` and `turns`, page.js knows whether what it sent was taken."""
+        turns = sum(turn.number + 1 for turn in self.chat.turns(last=1)) if self.chat else 0
+        stamp = secrets.token_hex(4)
+        return {**self._stored(), "chat": self.saved["chat"], "turns": turns, "stamp": stamp}
+
     def arrive(self) -> None:
         """A random target is ready, so that one click starts a conversation."""
-        if self.chat:
-            conversation = self.chat.conversation
-            self.system = conversation.system
-            self.writer = self._bot.writers.resolve(conversation.writer)
-        self.target = self.target or self._bot.random_target(np.random.default_rng())
+        if not (self.target or self.is_game):
+            anywhere = self._bot.random_target(np.random.default_rng())
+            self.target = self._stored().get("target", anywhere)
 
     def say(self, message: str) -> None:
-        is_game = self.chat is not None and self.chat.conversation.hidden
-        target = None if is_game else self.target
-        self.chat, _ = deliver(
+        chat, _ = deliver(
             self._bot,
             self.chat,
             message,
-            target,
+            self._new_target(),
             self.owner,
             self.system,
             self.workspace,
             self.writer,
         )
+        self._follow(chat)
 
     def watch(self) -> Iterator[None]:
         """A new chat in which the bot plays both sides. It yields after each turn."""
-        self.chat = self._start(self.target)
+        self._follow(chat := self._start(self.target))
         for _ in range(MAX_TURNS):
             try:
-                turn = self.chat.play()
+                turn = chat.play()
             except REFUSALS:
-                if not self.chat.turns(last=1):
+                if not chat.turns(last=1):
                     self.delete()
                 raise
             yield
             if turn.reached:
                 return
 
-    def retry(self) -> None:
-        self._current().switch(self.system, writer=self.writer)
-        self._current().retry()
+    def retry(self, number: str) -> None:
+        """`number` is that of the last turn in the visitor's tab."""
+        chat, was_given = self._current(), self._is_given()
+        if [number] != [str(turn.number) for turn in chat.turns(last=1)]:
+            self.notice = "This chat went on in another tab. Here it is as it stands."
+            return
+        chat.retry(target=self._new_target(), system=self.system, writer=self.writer)
+        self._follow(chat)
+        if was_given and not self._is_given():
+            self.notice = "The old reply has left the rating pool. You can score the chat anew."
 
     def retarget(self, target: str) -> None:
         self._current().retarget(target)
+        self.target = self._stored()["target"]
 
     def score(self, sent: Mapping[str, str]) -> None:
         score_own(self._bot.studies, self._current(), OwnScore(*scores(sent), "give" in sent))
@@ -112,19 +140,20 @@ class Visit:
 
     def start_game(self) -> None:
         secret = self._bot.random_target(np.random.default_rng(), besides=self.target)
-        self.chat = self._start(secret, hidden=True)
+        self._follow(self._start(secret, hidden=True))
 
-    def guess(self, word: str) -> None:
-        chat = self._current()
-        self.notice = f"Yes! The target is {chat.target}." if chat.guess(word) else "Not that one."
+    def guess(self, text: str) -> None:
+        if self._current().guess(text):
+            self.target = self._stored()["target"]
+        else:
+            self.notice = "Not that one."
 
     def give_up(self) -> None:
         self._current().reveal()
-        self.notice = f"The target was {self._current().target}."
+        self.target = self._stored()["target"]
 
     def open(self, id: str) -> None:
-        self.chat = self._bot.open(id, owner=self.owner)
-        self.arrive()
+        self._follow(self._bot.open(id, owner=self.owner))
 
     def delete(self) -> None:
         self._bot.store.delete(self.owner, self._current().id)
@@ -139,6 +168,33 @@ class Visit:
         ids = [c.id for c in self._bot.store.conversations(self.owner)] if everything else []
         chats = [self._bot.open(id, owner=self.owner) for id in ids] or [self._current()]
         return "".join(chat.transcript().to_json() + "\n" for chat in chats)
+
+    def _stored(self) -> dict[str, str]:
+        """The controls as the chat has them."""
+        if self.chat is None:
+            return {}
+        conversation, spelled = self.chat.conversation, self.chat.planner.graph.spelled
+        return {
+            "target": "" if conversation.hidden else spelled(conversation.target),
+            "system": conversation.system,
+            "writer": self._bot.writers.resolve(conversation.writer),
+        }
+
+    def _set_controls(self, controls: Mapping[str, object]) -> None:
+        self.target = str(controls.get("target", ""))
+        self.system = next((name for name in OFFERED if name == controls.get("system")), DEFAULT)
+        self.writer = self._bot.writers.resolve(controls.get("writer"))
+
+    def _follow(self, chat: Chat) -> None:
+        self.chat = chat
+        self._set_controls(self._stored())
+
+    def _new_target(self) -> str | None:
+        is_kept = self.is_game or self.target == self._stored().get("target")
+        return None if is_kept else self.target
+
+    def _is_given(self) -> bool:
+        return bool((own := self._current().own_score) and own.given)
 
     def _start(self, target: str, *, hidden: bool = False) -> Chat:
         return self._bot.start(

@@ -23,6 +23,12 @@ def panel(value: str = "") -> gr.HTML:
     return gr.HTML(value, js_on_load=script, apply_default_css=False)
 
 
+def composer(value: str, **options: Any) -> gr.HTML:
+    """A form whose text waits its turn, and comes back if it is not taken: see page.js."""
+    script = "segue.compose(element, trigger);"
+    return gr.HTML(value, js_on_load=script, apply_default_css=False, **options)
+
+
 def fields(event: gr.EventData) -> dict[str, str]:
     """What actions.js sent. Anything that is not text counts as not sent."""
     sent = event._data if isinstance(event._data, dict) else {}

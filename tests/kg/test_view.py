@@ -1,5 +1,5 @@
 from kg.triple import Triple
-from kg.view import Move, draw, plan_network
+from kg.view import ROW, Move, draw, plan_network
 
 PARK = Triple("dog", "AtLocation", "park")
 ROUTES = [["dog", "park", "hiking", "mountain", "volcano"], ["dog", "beach", "island", "volcano"]]
@@ -36,6 +36,31 @@ def test_following_the_plan_moves_nothing():
         plan_network([first, Move("park", "hiking", None)], [ROUTES[0][1:]], [], "volcano")
     )
     assert after.items() <= before.items()
+
+
+def lines(network):
+    concepts = {node["id"]: node["concept"] for node in network.nodes}
+    return [(concepts[e["from"]], concepts[e["to"]], e["role"]) for e in network.edges]
+
+
+def test_only_steps_that_were_taken_are_drawn_and_a_concept_that_returns_is_drawn_again():
+    steps = [("cat", "pet"), ("car", "road"), ("pizza", "food"), ("cat", "dog")]
+    network = plan_network([Move(*step, None) for step in steps], [["cat", "dog"]], [], "dog")
+    assert lines(network) == [(*step, "said") for step in steps]
+    at = places(network)
+    assert all(0 < at[edge["to"]][1] - at[edge["from"]][1] <= ROW for edge in network.edges)
+
+
+def test_an_alternative_keeps_to_the_side_from_which_it_starts():
+    moves = [Move("cat", "pet", None), Move("dog", "park", PARK)]
+    network = plan_network(moves, [*ROUTES, ["dog", "bone", "fossil", "volcano"]], [], "volcano")
+    assert places(network)["beach"][0] == places(network)["dog"][0] == -1
+    assert "bone" not in places(network)
+
+
+def test_an_old_step_bends_around_the_boxes_of_its_detour():
+    network = plan_network([Move("dog", "park", PARK)], ROUTES, [], "volcano", ["dog", "volcano"])
+    assert [(e["from"], e["to"]) for e in network.edges if e["bent"]] == [("dog", "volcano")]
 
 
 def test_markup_in_a_concept_stays_text_and_no_other_host_is_named(tmp_path, monkeypatch):

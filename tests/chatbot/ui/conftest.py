@@ -44,8 +44,8 @@ def visit(browser, site):
     """Opens the page in a new browser profile. No test may cause a request to another host."""
     contexts, requests = [], []
 
-    def visit(target=None, width=1280, **options):
-        contexts.append(browser.new_context(viewport={"width": width, "height": 900}, **options))
+    def visit(target=None, width=1280, height=900, **options):
+        contexts.append(browser.new_context(viewport={"width": width, "height": height}, **options))
         contexts[-1].on("request", lambda request: requests.append(request.url))
         page = contexts[-1].new_page()
         page.goto(site.url)

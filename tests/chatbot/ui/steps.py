@@ -14,6 +14,19 @@ def say(page, message):
     page.keyboard.press("Enter")
     expect(page.locator(".chat .line.bot")).to_have_count(replies + 1)
     expect(page.get_by_placeholder("Say something")).to_have_value("")
+    settle(page)
+
+
+def settle(page):
+    expect(page.locator("body.waiting, .unsent")).to_have_count(0)
+
+
+def choose(page, control, option):
+    """A system or a writer."""
+    if not page.locator(f"#{control} input").is_visible():
+        page.get_by_role("button", name="System and writer").click()
+    page.locator(f"#{control} input").click()
+    page.get_by_role("option", name=option).click()
 
 
 def click(page, name):

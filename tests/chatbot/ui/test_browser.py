@@ -5,7 +5,7 @@ from playwright.sync_api import expect
 
 from chatbot.storage.conversations import Store
 from chatbot.storage.file import DatabaseFile
-from tests.chatbot.ui.steps import aim, click, drawn, say
+from tests.chatbot.ui.steps import aim, choose, click, drawn, say
 
 
 def test_one_click_starts_a_conversation(visit):
@@ -84,15 +84,20 @@ def test_the_guessing_game_hides_the_target_and_the_plan(visit, site, ending):
     target = Store(DatabaseFile(site.home / "segue.db")).turns(id)[0].target
     expect(page.locator("iframe, .keyword, #target input")).to_have_count(0)
     expect(page.locator(".history")).to_contain_text("Hidden target")
+    expect(page.get_by_role("button", name="Guess the target")).to_be_hidden()
     page.get_by_placeholder("Your guess").fill("zorblat")
     click(page, "Guess")
     expect(page.get_by_text("Not that one.")).to_be_visible()
     expect(page.get_by_placeholder("Your guess")).to_have_value("")
     if ending == "guess":
-        page.get_by_placeholder("Your guess").fill(target.upper())
+        page.get_by_placeholder("Your guess").fill(f"is it a {target.upper()}?")
     click(page, ending.capitalize())
     expect(page.locator("#target input")).to_have_value(target)
     assert target in drawn(page)
+    page.reload()
+    told = "You guessed it!" if ending == "guess" else "You gave up."
+    expect(page.locator(".ending")).to_contain_text(f"{told} The target was {target}")
+    assert ("guessed" in page.locator(".history").inner_text()) == (ending == "guess")
 
 
 def test_markup_and_template_marks_stay_text(visit):
@@ -129,13 +134,41 @@ def test_the_panels_sit_side_by_side_or_stack_in_either_scheme(visit, width, sch
     assert canvas.evaluate("() => darkness.matches") == (scheme == "dark")
 
 
+@pytest.mark.parametrize(("width", "height"), [(390, 720), (1280, 800)])
+def test_the_target_the_chat_the_box_and_the_plan_are_on_screen_together(visit, width, height):
+    page = visit(width=width, height=height)
+    for part in ("#target input", ".chat", ".composer", ".plan .blank"):
+        expect(page.locator(part)).to_be_in_viewport(ratio=0.99)
+    aim(page, "volcano")
+    say(page, "I play the piano")
+    for part in ("#target input", ".line.bot", ".composer", ".drawing"):
+        expect(page.locator(part)).to_be_in_viewport(ratio=0.99)
+    assert page.evaluate("scrollY") == 0
+    click(page, "Guess the target")
+    expect(page.get_by_placeholder("Your guess")).to_be_in_viewport(ratio=0.99)
+
+
+def test_a_given_chat_can_be_taken_back_at_once_and_a_retry_takes_it_back(visit):
+    page = visit("tea")
+    say(page, "I like tea")
+    for way_out in ("Take it back", "Retry reply"):
+        page.locator(".own summary").click()
+        for scale in page.locator(".own .scale").all():
+            scale.get_by_text("2: yes").click()
+        page.get_by_label("Give it to the rating pool").check()
+        click(page, "Save my scores")
+        expect(page.get_by_role("button", name="Take it back")).to_be_in_viewport()
+        click(page, way_out)
+        expect(page.locator(".given")).to_have_count(0)
+    expect(page.get_by_text("The old reply has left the rating pool")).to_be_visible()
+
+
 def test_the_keywords_are_shown_with_their_probabilities_until_the_system_is_switched(visit):
     page = visit("volcano")
     say(page, "I play the piano")
     expect(page.locator(".choices span").first).to_have_text(page.locator(".keyword").inner_text())
     expect(page.locator(".choices b").first).to_contain_text("%")
-    page.locator("#system input").click()
-    page.get_by_role("option", name="route: the cheapest route").click()
+    choose(page, "system", "route: the cheapest route")
     say(page, "yes")
     expect(page.locator(".choices")).to_have_count(0)
 
@@ -143,10 +176,10 @@ def test_the_keywords_are_shown_with_their_probabilities_until_the_system_is_swi
 def test_a_chosen_writer_outlasts_a_reload(visit, bot):
     bot.writers.get("smollm")  # Downloaded and converted here, where no reply is waited for.
     page = visit("volcano")
-    page.locator("#writer input").click()
-    page.get_by_role("option", name="smollm").click()
+    choose(page, "writer", "smollm")
     say(page, "I play the piano")
     page.reload()
+    page.get_by_role("button", name="System and writer").click()
     expect(page.locator("#writer input")).to_have_value("smollm: larger, slower")
 
 

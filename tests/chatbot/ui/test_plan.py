@@ -1,0 +1,48 @@
+import html
+import json
+import re
+
+from chatbot.ui.plan import plan_panel
+
+
+def roles(chat):
+    nodes = re.search(r"const nodes = (.*);", html.unescape(plan_panel(chat)))[1]
+    return {node["concept"]: node["role"] for node in json.loads(nodes)}
+
+
+def route(chat):
+    return re.search(r'title="Route: (.*?)"', plan_panel(chat))[1].split(", ")
+
+
+def test_only_the_visitors_own_words_are_coloured_as_theirs(bot):
+    chat = bot.start("volcano", seed=0)
+    own = chat.say("I play the pianos").keyword
+    assert roles(chat)["piano"] == "heard"
+    assert chat.say("yes", target="owl").source == own
+    assert roles(chat)[own] == "said"
+    chat = bot.start("volcano", seed=0)
+    source = chat.say("went bouldering for the first time").source
+    assert roles(chat)[source] == "implied"
+
+
+def test_the_plan_follows_the_graph_through_remove_retry_and_undo(bot, space):
+    chat = bot.start("volcano", seed=0, workspace=space)
+    first = chat.say("I play the piano").route
+    assert "Planned anew" not in plan_panel(chat)
+    space.unlink(*first[-2:])
+    assert route(chat) == chat.retry().route != first
+    assert "Planned anew" not in plan_panel(chat)
+    space.undo()
+    assert route(chat) == first
+    assert "Planned anew" in plan_panel(chat)
+
+
+def test_a_plan_comes_back_when_the_targets_last_link_does(bot, space):
+    chat = bot.start("condor", seed=0, workspace=space)
+    chat.say("I play the piano")
+    for link in {frozenset((t.head, t.tail)) for t in space.graph.triples("condor")}:
+        space.unlink(*link)
+    assert chat.retry().keyword is None
+    assert "Route:" not in plan_panel(chat)
+    space.undo()
+    assert route(chat)[-1] == "condor"
