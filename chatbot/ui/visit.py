@@ -4,6 +4,7 @@ import hashlib
 import secrets
 from collections.abc import Iterator, Mapping
 from contextlib import suppress
+from dataclasses import replace
 
 import numpy as np
 
@@ -129,7 +130,13 @@ class Visit:
         self.target = self._stored()["target"]
 
     def score(self, sent: Mapping[str, str]) -> None:
-        score_own(self._bot.studies, self._current(), OwnScore(*scores(sent), "give" in sent))
+        chat, score = self._current(), OwnScore(*scores(sent), "give" in sent)
+        try:
+            score_own(self._bot.studies, chat, score)
+        except ValueError as error:
+            if chat.own_score != replace(score, given=False):
+                raise
+            self.notice = str(error)  # A closed pool took no chat, but there are scores to show.
 
     def withdraw(self, _: str) -> None:
         self._bot.studies.withdraw(self._current().id)

@@ -2,7 +2,10 @@ import html
 import json
 import re
 
+import pytest
+
 from chatbot.ui.plan import plan_panel
+from chatbot.ui.visit import OFFERED
 
 
 def roles(chat):
@@ -46,3 +49,11 @@ def test_a_plan_comes_back_when_the_targets_last_link_does(bot, space):
     assert "Route:" not in plan_panel(chat)
     space.undo()
     assert route(chat)[-1] == "condor"
+
+
+@pytest.mark.parametrize("system", OFFERED)
+def test_on_an_unchanged_graph_the_plan_is_the_one_that_the_reply_took(bot, system):
+    chat = bot.start("condor", seed=1, system=system)
+    for message in ("my cat is asleep", "no", "my car broke down", "my cat woke up"):
+        chat.say(message)
+        assert "Planned anew" not in plan_panel(chat)
