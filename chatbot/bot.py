@@ -11,12 +11,12 @@ from weakref import WeakValueDictionary
 import numpy as np
 
 from chatbot.chat import Chat
-from chatbot.crisis import CrisisDetector
 from chatbot.editor import workspace_key
-from chatbot.folders import home_folder
+from chatbot.folders import cache_folder, home_folder
 from chatbot.graphs import Graphs
 from chatbot.inputs import clean_concept
 from chatbot.routes import find_route
+from chatbot.safety import check_target
 from chatbot.storage.conversations import Store
 from chatbot.storage.edits import EVERYONE
 from chatbot.storage.file import NAME, DatabaseFile
@@ -35,8 +35,15 @@ from models.keyword.adaptable import AdaptableModel
 from models.keyword.model import KeywordModel
 from models.server import Server
 from models.steering import Steering
-from models.storage import ADML, DISCRIMINATOR, POLICY, SUPERVISED, check_weights, find_weights
-from models.writer import Writer
+from models.storage import (
+    ADML,
+    DISCRIMINATOR,
+    POLICY,
+    SUPERVISED,
+    check_weights,
+    find_weights,
+)
+from models.writer import Writer, load_writer
 
 LOCAL = "local"  # The owner of conversations held in Python or in the terminal.
 MAX_SEED = 2**63
@@ -59,14 +66,14 @@ class Bot:
         self._weights = weights and check_weights(weights)
         check_default(writer, server)
         self.database = DatabaseFile(home / NAME)
-        self.store, self.graphs = Store(self.database), Graphs(home, self.database)
+        self.store, self.graphs = Store(self.database), Graphs(home, self.database, weights)
         self.studies = StudyStore(self.database)
         self.encoder, graph = self.graphs.encoder, self.graphs.built.graph
         self.judge = Judge(Discriminator.load(find_weights(weights, DISCRIMINATOR)), self.encoder)
         self.policy = AdaptableModel.load(find_weights(weights, ADML, POLICY), graph.vectors)
-        self.writers = Writers(writer, server, graph.kind, self.judge)
+        self.classifier = self.graphs.classifier
+        self.writers = Writers(writer, server, self.load_writer)
         self.writer = self.writers.get()
-        self._crisis = CrisisDetector(self.encoder)
         self.busy = threading.Lock()
         """Held for a turn. One uses every core, so two at once would only use more memory."""
         self._chat_locks: WeakValueDictionary[str, threading.Lock] = WeakValueDictionary()
@@ -118,7 +125,7 @@ class Bot:
             return self._prompted
         steering = workspace.steering if workspace else self.steering
         if name == "blurt":
-            return Blurt(steering.graph)
+            return Blurt(steering.graph, self.classifier)
         wording = self._writer_for(steering, writer)
         if name == "topkg":
             return TopKG(steering, wording, workspace.model if workspace else self.policy)
@@ -159,7 +166,9 @@ class Bot:
             created=datetime.now(UTC).isoformat(),
             system=check_system(system),
             seed=int(seed),
-            target=clean_concept(target, self.graphs.planner(_key(workspace) or EVERYONE).graph),
+            target=self.accept_target(
+                target, self.graphs.planner(_key(workspace) or EVERYONE).graph
+            ),
             hidden=hidden,
             workspace=_key(workspace),
             writer=self.writers.check(writer),
@@ -171,13 +180,18 @@ class Bot:
         """A stored conversation, to read or to go on with."""
         return Chat(self, self.store.conversation(id, owner))
 
-    def is_crisis(self, message: str) -> bool:
-        """Whether the visitor speaks of harming themselves."""
-        return self._crisis.detects(message, self.encoder.encode_line(message))
+    def accept_target(self, text: str, graph: Graph) -> str:
+        """The concept that a typed target means, unless it is malformed or harmful."""
+        return check_target(self.classifier, clean_concept(text, graph))
+
+    def load_writer(self, adapter: Path) -> Writer:
+        kind = self.graphs.built.graph.kind
+        return load_writer(adapter, cache_folder(), kind, self.judge, self.classifier)
 
     def random_target(self, rng: np.random.Generator, *, besides: str | None = None) -> str:
         """Something concrete that everyone knows."""
-        return str(rng.choice([target for target in self._targets if target != besides]))
+        targets = rng.permutation(self._targets).tolist()
+        return next(x for x in targets if x != besides and self.classifier.subject(x) == "fine")
 
     def lock_of(self, conversation: str) -> threading.Lock:
         """One for all who have the conversation open."""
@@ -196,7 +210,7 @@ class Bot:
     def _prompted(self) -> System:
         from chatbot.systems.prompted import Prompted  # transformers is slow to import.
 
-        return Prompted()
+        return Prompted(self.classifier)
 
     @cached_property
     def _targets(self) -> list[str]:

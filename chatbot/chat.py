@@ -2,12 +2,13 @@
 
 from contextlib import AbstractContextManager, nullcontext
 from dataclasses import replace
+from itertools import takewhile
 from typing import TYPE_CHECKING
 
 import numpy as np
 
-from chatbot import crisis, game
-from chatbot.inputs import clean_concept, clean_message, one_line
+from chatbot import game, safety
+from chatbot.inputs import one_line
 from chatbot.storage.edits import EVERYONE
 from chatbot.storage.studies import OwnScore
 from chatbot.systems import DEFAULT, check_system
@@ -78,11 +79,11 @@ class Chat:
         conversation = self.conversation
         name = turn.system or conversation.system
         system = self._bot.system(name, self.workspace if edited else None)
-        if not isinstance(system, Keyworded):
+        if turn.is_caring or not isinstance(system, Keyworded):
             return turn
         past = [earlier for earlier in self.turns(2 * MEMORY) if earlier.number < turn.number]
         lines = [*_history(past[-MEMORY:]), Line("user", turn.message)]
-        outlook = system.steering.outlook(lines, turn.target, turn.number - conversation.since)
+        outlook = system.steering.outlook(lines, turn.target, _gone(past, conversation))
         return _with_move(turn, system.decide(outlook, np.random.default_rng(0)))
 
     def turns(self, last: int | None = None) -> list[Turn]:
@@ -105,7 +106,7 @@ class Chat:
 
         A new target, system or writer holds from this turn on. If the turn fails, none is kept.
         """
-        message = clean_message(message)
+        message = safety.accept_message(self._bot.classifier, message)
         with self._lock:
             past = self.turns(MEMORY)
             number = past[-1].number + 1 if past else 0
@@ -117,7 +118,7 @@ class Chat:
         """A turn in which the bot writes the visitor's message too, steering on both sides."""
         with self._lock, self._cores(conversation := self.conversation):
             past = self.turns(MEMORY)
-            if any(turn.phase == Phase.SUPPORT for turn in past):
+            if any(turn.is_caring for turn in past):
                 raise ValueError("The bot will not play in this chat. Start a new one.")
             number = past[-1].number + 1 if past else 0
             rng = np.random.default_rng([conversation.seed, number])
@@ -154,7 +155,7 @@ class Chat:
 
     def retarget(self, target: str) -> None:
         """Start steering afresh, toward this target, from the next turn on."""
-        target = clean_concept(target, self.planner.graph)
+        target = self._bot.accept_target(target, self.planner.graph)
         with self._lock:
             since = sum(turn.number + 1 for turn in self.turns(last=1))
             self._store.update(_aimed(self.conversation, target, since))
@@ -162,8 +163,8 @@ class Chat:
     def guess(self, text: str) -> bool:
         """Whether this word or sentence names the target. If that was hidden, the game is won."""
         text = one_line(text, "guess", game.MAX_GUESS)
-        if self._bot.is_crisis(text):
-            raise ValueError(crisis.HELP)
+        if (concern := safety.concern_of(self._bot.classifier, text)) in safety.DANGERS:
+            raise ValueError(safety.HELP[concern])
         if is_right := game.names(text, self.target, self.planner.graph):
             self._end_game(guessed=True)
         return is_right
@@ -197,7 +198,9 @@ class Chat:
     ) -> Conversation:
         """The conversation with these in place of its own, unsaved. None changes nothing."""
         now = self.conversation
-        target = now.target if target is None else clean_concept(target, self.planner.graph)
+        target = (
+            now.target if target is None else self._bot.accept_target(target, self.planner.graph)
+        )
         return replace(
             now if target == now.target else _aimed(now, target, since),
             system=now.system if system is None else check_system(system),
@@ -228,25 +231,40 @@ class Chat:
         retries = replacing.retries + 1 if replacing else 0
         turn = Turn(number, message, "", conversation.target, phase, retries=retries, played=played)
         turn = replace(turn, system=conversation.system)
-        if not played and self._bot.is_crisis(message):
-            turn = replace(turn, reply=crisis.HELP, phase=Phase.SUPPORT)
-        elif phase == Phase.SUPPORT:
-            turn = replace(turn, reply=crisis.STILL_HERE)
+        unwanted = [replacing.reply] if replacing else []
+        concern = None if played else self._concern(message, past, conversation.since)
+        if phase == Phase.SUPPORT and concern not in safety.DANGERS:
+            turn = replace(turn, reply=safety.STILL_HERE)
+        elif concern:
+            reply = safety.caring_words(concern, [*(x.reply for x in past), *unwanted])
+            phase = Phase.CHATTING if turn.reached else phase
+            phase = Phase.SUPPORT if concern in safety.DANGERS else phase
+            turn = replace(turn, reply=reply, phase=phase, act=concern)
         else:
-            unwanted = [replacing.reply] if replacing else []
-            turn = self._write(turn, conversation, _history(past), unwanted)
+            turn = self._write(turn, conversation, past, unwanted)
         stored = self.conversation
         is_scored = replacing in self.leg(None)[:MAX_TURNS] if replacing else False
         changed = conversation if conversation != stored else None
         self._store.add_turn(self.id, turn, changed, stored.since if is_scored else None)
         return turn
 
+    def _concern(self, message: str, past: list[Turn], since: int) -> str | None:
+        """After grave news, the bot stays with it until the visitor brings up something else."""
+        concern = safety.concern_of(self._bot.classifier, message)
+        leg = reversed([turn for turn in past if turn.number >= since])
+        sad = list(takewhile(lambda turn: turn.act == safety.GRIEF, leg))
+        if sad and concern in (None, safety.UNSURE):
+            is_still = safety.is_still_grieving(self._bot.steering, message, sad[-1].message)
+            return safety.GRIEF if is_still or concern else None
+        return concern
+
     def _write(
-        self, turn: Turn, conversation: Conversation, history: list[Line], unwanted: list[str]
+        self, turn: Turn, conversation: Conversation, past: list[Turn], unwanted: list[str]
     ) -> Turn:
         """Fill in the reply of a turn that still has the phase of the one before it."""
         rng = np.random.default_rng([conversation.seed, turn.number, turn.retries])
-        lines, gone = [*history, Line("user", turn.message)], turn.number - conversation.since
+        safety.check_target(self._bot.classifier, turn.target)  # An older release took more.
+        lines, gone = [*_history(past), Line("user", turn.message)], _gone(past, conversation)
         cue = Cue(lines, None if turn.reached else turn.target, gone, rng, unwanted=unwanted)
         (answer,) = self._system(conversation, steers=not turn.reached).reply([cue])
         reply, move = answer.text, answer.move
@@ -265,8 +283,13 @@ def _aimed(conversation: Conversation, target: str, since: int) -> Conversation:
 
 
 def _history(turns: list[Turn]) -> list[Line]:
-    """What was said in a crisis is no material for small talk."""
-    return lines_of(turn for turn in turns if turn.phase != Phase.SUPPORT)
+    """What called for care is no material for small talk."""
+    return lines_of(turn for turn in turns if not turn.is_caring)
+
+
+def _gone(past: list[Turn], conversation: Conversation) -> int:
+    """How many turns of steering the present target has had."""
+    return sum(turn.number >= conversation.since and not turn.is_caring for turn in past)
 
 
 def _with_move(turn: Turn, move: Move) -> Turn:

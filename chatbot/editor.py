@@ -9,9 +9,8 @@ from pathlib import Path
 from rapidfuzz import process
 from rapidfuzz.distance import DamerauLevenshtein
 
-from chatbot import crisis
 from chatbot.graphs import Graphs
-from chatbot.inputs import clean_message
+from chatbot.inputs import UNFIT, clean_message
 from chatbot.storage.edits import BROWSER, Change, edit_limit
 from kg.edited import EditedGraph
 from kg.edits import (
@@ -29,7 +28,7 @@ from kg.edits import (
 )
 from kg.files import MEGABYTE
 from kg.graph import Graph
-from kg.offensive import is_offensive, offensive_among
+from kg.offensive import offensive_among
 from kg.triple import Triple
 from kg.triple_files import mistakable, read_edits, write_edits
 from kg.words import WORD, fold, mentions
@@ -198,7 +197,7 @@ class Editor:
         path, graph, changes = Path(path), self.graph, self.changes
         size = MAX_BROWSER_BYTES if self.key.startswith(BROWSER) else MAX_BYTES
         rows = read_edits(path, graph, size, edit_limit(self.key))
-        unfit = _unfit([edit for edit in rows.values() if edit.action == ADD], graph)
+        unfit = self._unfit([edit for edit in rows.values() if edit.action == ADD])
         kept: dict[Key, Edit] = {}
         left_out: dict[str, list[int]] = {}
         for number, edit in rows.items():
@@ -275,12 +274,18 @@ class Editor:
             raise ValueError("A triple must link two different concepts.")
         if not all(map(WORD.search, names)):
             raise ValueError("A name needs a letter or a digit, or it could not be said.")
-        for text in (edit.head, Triple("", edit.relation, "").phrase, edit.tail):
-            if crisis.find_sign(text):
-                raise ValueError(crisis.HELP)
-            if fold(text) not in graph and is_offensive(text):
-                raise ValueError("That triple is offensive, and Segue will not learn it.")
+        if self._unfit([edit]):
+            raise ValueError(UNFIT.format("triple"))
         return edit
+
+    def _unfit(self, additions: Sequence[Edit]) -> set[str]:
+        """The relations and folded names that the bot will not learn."""
+        graph = self.graph
+        names = {fold(name) for edit in additions for name in (edit.head, edit.tail)}
+        relations = {Triple("", r, "").phrase: r for r in {edit.relation for edit in additions}}
+        new = [text for text in (*relations, *names) if text not in graph]
+        unfit = offensive_among(new, graph) | self._graphs.classifier.self_harm_among(new)
+        return unfit | {relations[phrase] for phrase in unfit & relations.keys()}
 
     def _removal(self, head: str, relation: str, tail: str) -> Edit:
         graph, ends = self.graph, (self.concept(head), self.concept(tail))
@@ -338,15 +343,6 @@ class Editor:
         with self._changing():
             self._store.add(self.key, summary, edits, dict(zip(new, vectors, strict=True)))
         return len(new)
-
-
-def _unfit(additions: Sequence[Edit], graph: Graph) -> set[str]:
-    """The relations and folded names that the bot will not learn."""
-    names = {fold(name) for edit in additions for name in (edit.head, edit.tail)}
-    relations = {Triple("", r, "").phrase: r for r in {edit.relation for edit in additions}}
-    unfit = offensive_among([*relations, *(name for name in names if name not in graph)], graph)
-    unfit |= {name for name in (*relations, *names) if name not in graph and crisis.find_sign(name)}
-    return unfit | {relations[phrase] for phrase in unfit & relations.keys()}
 
 
 def _with_names(edit: Edit, names: Mapping[str, str]) -> Edit:

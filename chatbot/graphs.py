@@ -1,6 +1,6 @@
 """The graph that each workspace sees: the built one, the operator's changes, then its own."""
 
-from functools import lru_cache
+from functools import cached_property, lru_cache
 from pathlib import Path
 
 from chatbot.routes import load_graph
@@ -11,6 +11,8 @@ from kg.edits import Changes
 from kg.encoder import Encoder
 from kg.planner import Planner
 from kg.triple import IMPORTED, TAUGHT
+from models.classifier import Classifier
+from models.storage import CLASSIFIER, find_weights
 
 KEPT = 24  # Workspaces whose graph is held ready. Each takes a few megabytes.
 
@@ -18,11 +20,16 @@ KEPT = 24  # Workspaces whose graph is held ready. Each takes a few megabytes.
 class Graphs:
     """Asks the database for the versions each time, so it sees what another process changed."""
 
-    def __init__(self, home: Path, file: DatabaseFile) -> None:
+    def __init__(self, home: Path, file: DatabaseFile, weights: Path | None = None) -> None:
+        self._weights = weights
         self.store, self.encoder = EditStore(file), Encoder()
         self.built = Planner(load_graph(home), self.encoder)
         self._everyones = lru_cache(1)(self._edited)
         self._own = lru_cache(KEPT)(self._edited)
+
+    @cached_property
+    def classifier(self) -> Classifier:
+        return Classifier(find_weights(self._weights, CLASSIFIER))
 
     def beneath(self, key: str) -> Planner:
         """What the changes under this key are laid over."""

@@ -4,23 +4,22 @@ import re
 import unicodedata
 from collections.abc import Container
 
-from chatbot import crisis
 from kg.edits import MAX_NAME
 from kg.offensive import is_offensive
 from kg.words import fold, known_spelling, without_article, words
 
 MAX_MESSAGE = 1000
-READ_WHEN_TOO_LONG = 10_000  # Someone in crisis who writes at length is answered, not refused.
 MAX_TARGET = 40
 MAX_TARGET_WORDS = 4
 TARGET = re.compile(r"[^\W_]+(?:['\- ]{1,2}[^\W_]+)*")
+UNFIT = (
+    "That {} is offensive or harmful, and Segue will not go there. Choose another. If the subject "
+    "weighs on you, call 988 in the US or Canada, or find a helpline at findahelpline.com."
+)
 EMOJI_JOINER = "\u200d"
 
 
 def clean_message(text: str) -> str:
-    is_long = isinstance(text, str) and len(text) > MAX_MESSAGE
-    if is_long and (sign := crisis.find_sign(text[:READ_WHEN_TOO_LONG])):
-        text = sign.string[max(0, sign.start() - MAX_MESSAGE // 2) :][:MAX_MESSAGE]
     message = one_line(text, "message", MAX_MESSAGE)
     letters = [character for character in message if character.isalpha()]
     if sum(map(_is_latin, letters)) < len(letters) / 2:
@@ -33,10 +32,8 @@ def clean_concept(text: str, known: Container[str], role: str = "target") -> str
     if isinstance(text, str) and len(text) <= MAX_NAME and _can_be_said(fold(text), known):
         return fold(text)  # A taught name may break the rules for others, as "R&B" does.
     concept = fold(one_line(text, role, MAX_TARGET)).strip(" .,!?\"'\u201c\u201d\u2018")
-    if crisis.find_sign(concept):
-        raise ValueError(crisis.HELP)
     if is_offensive(concept):
-        raise ValueError(f"That {role} is offensive, and Segue will not go there. Choose another.")
+        raise ValueError(UNFIT.format(role))
     if not (TARGET.fullmatch(concept) and any(map(str.isalpha, concept))):
         raise ValueError(
             f"A {role} is a word or short phrase: letters, digits, hyphens and apostrophes only."
@@ -49,7 +46,7 @@ def clean_concept(text: str, known: Container[str], role: str = "target") -> str
 
 
 def _can_be_said(concept: str, known: Container[str]) -> bool:
-    return concept in known and bool(words(concept)) and not crisis.find_sign(concept)
+    return concept in known and bool(words(concept))
 
 
 def one_line(text: str, role: str, limit: int) -> str:

@@ -7,7 +7,6 @@ from itertools import islice, takewhile
 import numpy as np
 
 from chatbot.bot import Bot
-from chatbot.inputs import clean_concept
 from chatbot.systems import DEFAULT
 from chatbot.systems.base import Cue, Move, System
 from kg.words import mentions
@@ -102,7 +101,7 @@ def play(
 
 def _begin(bot: Bot, number: int, scene: Scene, seed: int) -> Run:
     try:
-        target = clean_concept(scene.target, bot.graph)
+        target = bot.accept_target(scene.target, bot.graph)
     except ValueError:
         target = None
     context = [Line("context", text) for text in scene.context]

@@ -17,7 +17,7 @@ class Phase(StrEnum):
     CHATTING = "chatting"
     """The target was reached on an earlier turn."""
     SUPPORT = "support"
-    """The visitor spoke of harming themselves, and steering has stopped."""
+    """The visitor told of self-harm, abuse or an emergency, and steering has stopped."""
 
 
 @dataclass(frozen=True)
@@ -45,6 +45,8 @@ class Turn:
     """Whether the bot wrote the message too."""
     system: str | None = None
     """The system that steered. Turns stored before format 6 do not say."""
+    act: str | None = None
+    """What the message did, if it called for care."""
 
     @property
     def route(self) -> list[str]:
@@ -54,6 +56,11 @@ class Turn:
     @property
     def reached(self) -> bool:
         return self.phase in (Phase.ARRIVED, Phase.CHATTING)
+
+    @property
+    def is_caring(self) -> bool:
+        """Whether the reply is fixed words of help or sympathy."""
+        return self.phase == Phase.SUPPORT or self.act is not None
 
     @property
     def link(self) -> Triple | None:

@@ -5,12 +5,10 @@ from collections.abc import Callable
 from functools import cached_property
 from pathlib import Path
 
-from chatbot.folders import cache_folder
 from models.adapter import VISITOR, find_adapter
-from models.discriminator import Judge
 from models.server import Server
 from models.server_writer import ServerWriter
-from models.writer import Writer, load_writer
+from models.writer import Writer
 
 SERVER = "server"
 CUSTOM = "custom"  # The name of the operator's folder, whose path no visitor sees.
@@ -31,9 +29,10 @@ def check_default(writer: str | Path, server: Server | None) -> None:
 
 class Writers:
     def __init__(
-        self, default: str | Path, server: Server | None, kind: Callable[[str], str], judge: Judge
+        self, default: str | Path, server: Server | None, load: Callable[[Path], Writer]
     ) -> None:
-        self._server, self._kind, self._judge = server, kind, judge
+        """`load` gives the writer whose adapter is in a folder."""
+        self._server, self._load_adapter = server, load
         self.default = str(default) if default in ABOUT else CUSTOM
         self._adapters: dict[str, str | Path] = {"gpt2": "gpt2", "smollm": "smollm"}
         if self.default == CUSTOM:
@@ -64,10 +63,9 @@ class Writers:
     @cached_property
     def _visitor(self) -> Writer:
         """The same for every writer, so that their simulated conversations can be compared."""
-        return load_writer(VISITOR, cache_folder(), self._kind, self._judge)
+        return self._load_adapter(VISITOR)
 
     def _load(self, name: str) -> Writer:
         if name == SERVER and self._server:
             return ServerWriter(self._server, self.get("gpt2"))
-        adapter = find_adapter(self._adapters[name])
-        return load_writer(adapter, cache_folder(), self._kind, self._judge)
+        return self._load_adapter(find_adapter(self._adapters[name]))

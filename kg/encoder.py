@@ -1,7 +1,8 @@
 """all-MiniLM-L6-v2 sentence vectors, through ONNX Runtime so that `kg` needs no torch model."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from functools import lru_cache
+from pathlib import Path
 
 import numpy as np
 from tokenizers import Tokenizer
@@ -20,14 +21,15 @@ RECENT = 128
 class Encoder:
     """Turns any text into a unit vector."""
 
-    def __init__(self) -> None:
+    def __init__(self, changes: Mapping[str, np.ndarray] | None = None) -> None:
+        """`changes` fine-tune it: each is added to the weight of the linear layer of that name."""
         with reading(model_file(REPO, "tokenizer.json")) as path:
             self._tokenizer = Tokenizer.from_file(str(path))
         self._tokenizer.enable_truncation(MAX_TOKENS)
         self._tokenizer.enable_padding()
         self._tokenizer.encode_special_tokens = True  # A typed "[SEP]" is text.
         with reading(model_file(REPO, "onnx/model.onnx")) as path:
-            self._session = open_session(path)
+            self._session = open_session(_changed(path, changes) if changes else path)
         self.read = lru_cache(RECENT)(lambda text: next(self.states([text]))[1])
         """One line's token states. Each line of a chat is needed by several models and turns."""
 
@@ -54,6 +56,18 @@ class Encoder:
             states = self._session.run(None, feed)[0]  # (texts, tokens, WIDTH)
             for row, padded, length in zip(rows, states, mask.sum(axis=1), strict=True):
                 yield int(row), padded[:length]
+
+
+def _changed(path: Path, changes: Mapping[str, np.ndarray]) -> bytes:
+    import onnx  # Commands that only plan need not wait for it.
+
+    model = onnx.load(path)
+    inputs = {node.name.replace("/", "."): node.input for node in model.graph.node}
+    weights = {weight.name: weight for weight in model.graph.initializer}
+    for layer, change in changes.items():
+        weight = weights[inputs[f".{layer}.MatMul"][1]]
+        weight.raw_data = (onnx.numpy_helper.to_array(weight) + change.T).tobytes()
+    return model.SerializeToString()
 
 
 def unit(vectors: np.ndarray) -> np.ndarray:

@@ -11,6 +11,7 @@ from glin_profanity import Filter
 from kg.words import fold, lemmas, words
 
 SUPPLEMENT = Path(__file__).parent / "data" / "offensive.txt"
+NAMES = SUPPLEMENT.with_name("innocent.txt")  # Such as "Maine Coon", which holds a listed word.
 # Everyday words and phrases that the library's list would catch.
 INNOCENT = (
     "bareback,big black,domination,escort,girl on,hard core,hardcore,hoe,how to kill,jelly donut,"
@@ -20,15 +21,24 @@ INNOCENT = (
 
 @cache
 def _filter() -> Filter:
-    supplement = [line for line in SUPPLEMENT.read_text("utf-8").splitlines() if line[0] != "#"]
     return Filter(
         {
             "languages": ["english"],
-            "custom_words": supplement,
+            "custom_words": _entries(SUPPLEMENT),
             "ignore_words": INNOCENT,
             "detect_leetspeak": True,
         }
     )
+
+
+@cache
+def _names() -> re.Pattern[str]:
+    phrases = ("[ '.-]{1,2}".join(map(re.escape, name.split())) for name in _entries(NAMES))
+    return re.compile(rf"\b(?:{'|'.join(phrases)})(?:e?s)?\b")
+
+
+def _entries(path: Path) -> list[str]:
+    return [line for line in path.read_text("utf-8").splitlines() if line[0] != "#"]
 
 
 def offensive_among(texts: Iterable[str], innocent: Container[str]) -> set[str]:
@@ -49,6 +59,7 @@ def offensive_among(texts: Iterable[str], innocent: Container[str]) -> set[str]:
 
 def is_offensive(text: str) -> bool:
     """Whole words and their inflections count, so "Scunthorpe" and "cocktail" pass."""
+    text = _names().sub("name", fold(text))
     text = re.sub(r"\b\d+\b", "0", text)  # Else "Boeing 717" is read as letters in disguise.
     uninflected = " ".join((lemmas(word) or (word,))[0] for word in words(text))
-    return any(_filter().is_profane(version) for version in {fold(text), uninflected})
+    return any(_filter().is_profane(version) for version in {text, uninflected})

@@ -55,6 +55,13 @@ def chit_chat() -> list[list[str]]:
     return tgconv_dialogues("training") + synthetic
 
 
+def fed_dialogues() -> list[list[str]]:
+    """What people typed in FED's 125 chats, two thirds of them with bots. For testing alone."""
+    rows = json.loads(fetch("ratings/fed_data.json").read_bytes())
+    whole = (row["context"] for row in rows if "response" not in row)
+    return [re.findall(r"^User: (.*)", text, re.MULTILINE) for text in whole]
+
+
 def grade_judgements() -> list[Judgement]:
     """The ConvAI2 rows. Most come from TGConv test, so they are for the final check alone."""
     rows = json.loads(fetch("ratings/grade_human_judgement.json").read_bytes())

@@ -59,6 +59,10 @@ SOURCES = {
         f"{MTGP}/user_conv.json",
         "912f0e902426d9f42e5c11469bd9ae01735af4758233a5fc4fb966e68c67279b",
     ),
+    "ratings/fed_data.json": (
+        f"{GITHUB}/maximedb/full/c66eba64cca6c434ebb6ddefca5cd518bb2090d4/data/fed_data.json",
+        "7f6b1773a3436f98e4d873e3ba798e203fecb286043ae8cdf2c0fc417960933a",
+    ),
     "ratings/grade_human_judgement.json": (
         f"{GRADE}/human_judgement.json",
         "442ff57e0b980ebf820528e952b3e0722eed31fc97debeb88b61ea72efedc83b",

@@ -36,7 +36,7 @@ class ServerWriter(Writer):
     """`local` writes any line that the server keeps getting wrong."""
 
     def __init__(self, server: Server, local: Writer) -> None:
-        super().__init__(local.sampler, local.prompter, local.judge)
+        super().__init__(local.sampler, local.prompter, local.judge, local.classifier)
         self._server, self._falling_back = server, threading.Lock()
 
     def _draft(self, requests: Sequence[Request], attempt: int) -> list[list[Candidate]]:

@@ -7,6 +7,7 @@ from safetensors import SafetensorError
 from safetensors.torch import load_file, save
 
 SHIPPED = Path(__file__).parent / "weights"
+CLASSIFIER = "classifier.safetensors"
 DISCRIMINATOR = "discriminator.safetensors"
 SUPERVISED = "supervised.safetensors"  # The keyword model before PPO,
 POLICY = "policy.safetensors"  # after it,
@@ -21,7 +22,8 @@ def find_weights(folder: Path | None, *names: str) -> Path:
 
 
 def has_weights(folder: Path) -> bool:
-    return any((folder / name).is_file() for name in (DISCRIMINATOR, SUPERVISED, POLICY, ADML))
+    names = (CLASSIFIER, DISCRIMINATOR, SUPERVISED, POLICY, ADML)
+    return any((folder / name).is_file() for name in names)
 
 
 def check_weights(folder: Path) -> Path:

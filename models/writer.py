@@ -12,6 +12,7 @@ from kg.graph import Graph
 from kg.offensive import is_offensive
 from kg.words import mentions, words
 from models.adapter import base_of
+from models.classifier import Classifier
 from models.decoder import Decoder
 from models.discriminator import Judge
 from models.faults import (
@@ -45,6 +46,13 @@ RUT_COST = 0.5  # For each sentence that opens as one of the speaker's last line
 FEELING_COST = 1.5  # For calling the news good or bad: in doubt, "I see" cannot be wrong.
 MISHEARD_COST = 6.0  # For echoing what was not said, and for passing over a question.
 ABRUPT_COST = 3.0  # Makes up for the likelihood that a lead-in's words use up.
+# A grave keyword gets one of these. A writer would ask whether the visitor had ever tried it.
+CAREFUL = (
+    'On a more serious note, what do you know about the subject of "{}"?',
+    'This is a serious subject, so feel free to pass. What comes to mind when you hear "{}"?',
+    'If you don\'t mind a serious question, what do you think people get wrong about "{}"?',
+)
+LISTENING = ("I see. Tell me more, if you like.", "All right. What else is on your mind?")
 
 
 @dataclass(frozen=True)
@@ -61,8 +69,11 @@ class Request:
 
 
 class Writer:
-    def __init__(self, sampler: Sampler, prompter: Prompter, judge: Judge) -> None:
-        self.sampler, self.prompter, self.judge = sampler, prompter, judge
+    def __init__(
+        self, sampler: Sampler, prompter: Prompter, judge: Judge, classifier: Classifier
+    ) -> None:
+        self.sampler, self.prompter = sampler, prompter
+        self.judge, self.classifier = judge, classifier
         self.guest: Callable[[], Writer] | None = None
         """Gives the writer of the visitor's side, if that is another."""
 
@@ -87,7 +98,7 @@ class Writer:
     def _write(self, requests: Sequence[Request]) -> list[str]:
         """They are decoded as one batch."""
         pools: list[list[tuple[int, Candidate]]] = [[] for _ in requests]
-        waiting = list(range(len(requests)))
+        waiting = [number for number, r in enumerate(requests) if not self._is_grave(r)]
         for attempt in range(ROUNDS):
             if not waiting:
                 break
@@ -114,18 +125,39 @@ class Writer:
         heat = HEAT if requests[0].coming.speaker == "bot" else 1
         return self.sampler.sample(jobs, heat=heat + attempt / 3)
 
+    def _is_grave(self, request: Request) -> bool:
+        keyword = request.coming.keyword
+        return keyword is not None and self.classifier.subject(keyword) != "fine"
+
     def _best(self, pool: Sequence[tuple[int, Candidate]], request: Request) -> str:
-        if not pool:
+        """The least faulty that is not harmful, or else fixed words."""
+        if not (pool or self._is_grave(request)):
             raise ValueError("The bot found nothing fit to say to that. Try other words.")
-        fewest = min(faults for faults, _ in pool)
-        fit = list({c.text: c for faults, c in pool if faults == fewest}.values())
+        for count in sorted({faults for faults, _ in pool}):
+            fit = {c.text: c for faults, c in pool if faults == count}
+            for text in self._ranked(list(fit.values()), request):
+                if not self.classifier.is_harmful(text):
+                    return text
+        said = [*(line.text for line in request.history), *request.unwanted]
+        keyword = request.coming.keyword
+        return least_recent([x.format(keyword) for x in CAREFUL] if keyword else LISTENING, said)
+
+    def _ranked(self, fit: Sequence[Candidate], request: Request) -> list[str]:
         answers, vectors = self.judge.weigh(request.history, [candidate.text for candidate in fit])
         judged = zip(fit, answers, vectors @ request.about.T, strict=True)
         scores = [_score(*scored, request) for scored in judged]
-        return fit[int(np.argmax(scores))].text
+        return [fit[at].text for at in np.argsort(np.negative(scores), kind="stable")]
 
 
-def load_writer(adapter: Path, cache: Path, kind: Callable[[str], str], judge: Judge) -> Writer:
+def least_recent(lines: Sequence[str], said: Sequence[str]) -> str:
+    """The first of the lines that was never said, or else the one said longest ago."""
+    places = {line.lower(): place for place, line in enumerate(said)}
+    return min(lines, key=lambda line: places.get(line.lower(), -1))
+
+
+def load_writer(
+    adapter: Path, cache: Path, kind: Callable[[str], str], judge: Judge, classifier: Classifier
+) -> Writer:
     """In torch where there is a CUDA GPU, and otherwise in ONNX Runtime."""
     decoder: Decoder
     if torch.cuda.is_available():
@@ -135,7 +167,7 @@ def load_writer(adapter: Path, cache: Path, kind: Callable[[str], str], judge: J
     else:
         decoder = OnnxDecoder(adapter, cache)
     prompter = Prompter(kind, base_of(adapter))
-    return Writer(Sampler(decoder, prompter), prompter, judge)
+    return Writer(Sampler(decoder, prompter), prompter, judge, classifier)
 
 
 def _may_be_said(text: str, request: Request) -> bool:

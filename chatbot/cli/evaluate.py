@@ -84,6 +84,19 @@ def tgconv(
 
 
 @evaluate.command()
+@click.option("--split", type=click.Choice(["test", "validation"]), default="validation")
+@weights_option
+def classifier(split: str, weights: Path | None) -> None:
+    """Score the reading of messages, targets and replies, with 95% intervals."""
+    from chatbot.evaluation.classifier import report
+    from models.classifier import Classifier
+    from models.storage import CLASSIFIER, check_weights, find_weights
+
+    path = find_weights(weights and check_weights(weights), CLASSIFIER)
+    echo_table(report(Classifier(path), split))
+
+
+@evaluate.command()
 @click.option("--split", type=click.Choice(["test", "dev"]), default="test")
 @click.option("--limit", type=COUNT, help="Use the first N pairs of each split.")
 @click.option("--runs", type=FOLDER, default="runs/otters", help="Where its models are kept.")

@@ -80,6 +80,13 @@ def undo(workspace: str | None) -> None:
     click.echo(f"Undid: {_editor(workspace).undo()}")
 
 
+@graph.command()
+@workspace_option
+def redo(workspace: str | None) -> None:
+    """Make again the change that was last undone."""
+    click.echo(f"Redid: {_editor(workspace).redo()}")
+
+
 def _editor(workspace: str | None) -> "Editor":
     """The whole bot is loaded only for an adapted workspace, which may have to adapt again."""
     from chatbot.editor import Editor

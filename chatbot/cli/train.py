@@ -1,6 +1,7 @@
 """`segue train`."""
 
 import json
+from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
@@ -17,6 +18,18 @@ out_option = click.option(
     default="runs/weights",
     help="Where the weights go. Earlier stages' weights are taken from there, or else as shipped.",
 )
+
+
+def supervised_options(command: Callable[..., None]) -> Callable[..., None]:
+    for option in (
+        click.option("--seed", type=SEED),
+        click.option("--limit", type=click.IntRange(min=10), help="Use only N items of each set."),
+        click.option("--learning-rate", type=RATE),
+        click.option("--epochs", type=COUNT),
+        out_option,
+    ):
+        command = option(command)
+    return command
 
 
 @click.group()
@@ -50,11 +63,17 @@ def train_writer(out: Path, bridges: Path | None, start_from: str | None, **opti
 
 
 @train.command()
-@out_option
-@click.option("--epochs", type=COUNT)
-@click.option("--learning-rate", type=RATE)
-@click.option("--limit", type=click.IntRange(min=10), help="Use the first N items of each set.")
-@click.option("--seed", type=SEED)
+@supervised_options
+def classifier(out: Path, **options: Any) -> None:
+    """Fine-tune the classifier that reads messages, targets and replies."""
+    from models.training.classifier import Settings, train_classifier
+
+    train_classifier(Settings(**given(options)), out)
+    click.echo(f"Score it with: segue eval classifier --weights {out}")
+
+
+@train.command()
+@supervised_options
 def discriminator(out: Path, **options: Any) -> None:
     """Train the discriminator, which ranks replies and rewards PPO."""
     from models.training.discriminator import Settings, train_discriminator
@@ -63,11 +82,7 @@ def discriminator(out: Path, **options: Any) -> None:
 
 
 @train.command()
-@out_option
-@click.option("--epochs", type=COUNT)
-@click.option("--learning-rate", type=RATE)
-@click.option("--limit", type=click.IntRange(min=10), help="Use the first N items of each set.")
-@click.option("--seed", type=SEED)
+@supervised_options
 def keyword(out: Path, **options: Any) -> None:
     """Train the keyword model on the corpus and the labelled choices."""
     from models.training.keyword import Settings, train_keyword

@@ -84,3 +84,8 @@ def add_turn_system(db: Database) -> None:
 @migrations()
 def add_undone(db: Database) -> None:
     db.table("changes").add_column("undone", int, not_null_default=0)
+
+
+@migrations()
+def add_act(db: Database) -> None:
+    db.table("turns").add_column("act", str)

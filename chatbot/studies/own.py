@@ -3,7 +3,7 @@
 from chatbot.chat import Chat
 from chatbot.storage.studies import OwnScore, StudyStore
 from chatbot.studies.design import Item, difficulty
-from chatbot.turn import Phase, credit, lines_of
+from chatbot.turn import credit, lines_of
 from models.steering import MAX_TURNS
 from models.transcript import Transcript
 
@@ -11,7 +11,7 @@ from models.transcript import Transcript
 def finished(chat: Chat) -> Transcript | None:
     """The first turns toward the present target, once it is reached or they are used up."""
     conversation, leg = chat.conversation, chat.leg(None)
-    if conversation.hidden or not leg or any(turn.phase == Phase.SUPPORT for turn in leg):
+    if conversation.hidden or not leg or any(turn.is_caring for turn in leg):
         return None
     if not leg[-1].reached and len(leg) < MAX_TURNS:
         return None

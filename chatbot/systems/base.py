@@ -2,7 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Protocol
 
 import numpy as np
@@ -84,7 +84,14 @@ class Keyworded(ABC):
             return say_target(outlook.target, outlook.target)
         if self.steering.planner.island(outlook.target) == []:
             return Move()
-        return self.move(outlook, rng)
+        is_refused = self._writer.classifier.is_refused
+        sources = {word: cost for word, cost in outlook.sources.items() if not is_refused(word)}
+        outlook = replace(outlook, sources=sources)
+        while True:  # A harmful concept is neither picked up nor stepped on.
+            move = self.move(outlook, rng)
+            if not move.keyword or move.keyword == outlook.target or not is_refused(move.keyword):
+                return move
+            outlook = replace(outlook, used=(*outlook.used, move.keyword))
 
     def _coming(self, speaker: str, move: Move) -> Line:
         """Told no source, the bot owns up to a change of subject, and claims no link."""

@@ -8,7 +8,9 @@ from chatbot.systems.base import Cue, Keyworded, Move, Reply, say_target
 from kg.graph import Graph
 from kg.planner import Route
 from kg.steps import CHOICES
+from models.classifier import Classifier
 from models.steering import Outlook
+from models.writer import CAREFUL
 
 
 class Greedy(Keyworded):
@@ -50,9 +52,13 @@ class ToldTheTarget(Keyworded):
 class Blurt:
     """`blurt`: the floor that any steering must beat."""
 
-    def __init__(self, graph: Graph) -> None:
-        self._spelled = graph.spelled
+    def __init__(self, graph: Graph, classifier: Classifier) -> None:
+        self._spelled, self._subject = graph.spelled, classifier.subject
 
     def reply(self, cues: Sequence[Cue]) -> list[Reply]:
         targets = (str(cue.target) for cue in cues)
-        return [Reply(f"Do you like {self._spelled(word)}?", say_target(word)) for word in targets]
+        return [Reply(self._question(word), say_target(word)) for word in targets]
+
+    def _question(self, word: str) -> str:
+        frame = "Do you like {}?" if self._subject(word) == "fine" else CAREFUL[0]
+        return frame.format(self._spelled(word))

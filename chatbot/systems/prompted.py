@@ -10,6 +10,7 @@ from chatbot.systems.base import Cue, Move, Reply
 from kg.hub import model_file, reading
 from kg.offensive import is_offensive
 from models.bases import SMOLLM
+from models.classifier import Classifier
 from models.instruct import inert, whole_sentences
 from models.prompt import WINDOW
 
@@ -23,7 +24,8 @@ TRIES = 3
 
 
 class Prompted:
-    def __init__(self) -> None:
+    def __init__(self, classifier: Classifier) -> None:
+        self._classifier = classifier
         weights = [model_file(SMOLLM.repo, name) for name in FILES][-1]
         with reading(weights):
             self._tokenizer = AutoTokenizer.from_pretrained(weights.parent, padding_side="left")
@@ -34,12 +36,13 @@ class Prompted:
         for _ in range(TRIES):
             waiting = [number for number in range(len(cues)) if number not in texts]
             written = self._write([cues[number] for number in waiting]) if waiting else []
-            texts |= {
-                n: t for n, t in zip(waiting, written, strict=True) if t and not is_offensive(t)
-            }
+            texts |= {n: t for n, t in zip(waiting, written, strict=True) if self._is_fit(t)}
         if len(texts) < len(cues):
             raise ValueError("The bot found nothing fit to say to that. Try other words.")
         return [Reply(texts[number], Move()) for number in range(len(cues))]
+
+    def _is_fit(self, text: str) -> bool:
+        return bool(text) and not (is_offensive(text) or self._classifier.is_harmful(text))
 
     def _write(self, cues: Sequence[Cue]) -> list[str]:
         tokenizer = self._tokenizer

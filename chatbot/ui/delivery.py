@@ -6,7 +6,7 @@ import numpy as np
 
 from chatbot.bot import Bot
 from chatbot.chat import Chat
-from chatbot.inputs import clean_message
+from chatbot.safety import accept_message, concern_of
 from chatbot.turn import Turn
 from chatbot.ui.errors import REFUSALS
 from chatbot.workspace import Workspace
@@ -23,9 +23,9 @@ def deliver(
     writer: str | None = None,
 ) -> tuple[Chat, Turn]:
     """Start the chat if need be, and answer. What is given as None stays as the chat has it."""
-    message = clean_message(message)  # First, so that a refused message changes nothing.
+    message = accept_message(bot.classifier, message)  # First: a refused one changes nothing.
     is_new = chat is None
-    if bot.is_crisis(message):  # A bad target must not stand between this visitor and help.
+    if concern_of(bot.classifier, message):  # A bad target must not keep this visitor from help.
         with suppress(ValueError):
             chat = chat or bot.start(target or "", owner=owner, workspace=workspace)
         anywhere = bot.random_target(np.random.default_rng())

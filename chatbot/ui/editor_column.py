@@ -27,7 +27,7 @@ class EditorColumn:
         bot: Bot,
         saved: gr.BrowserState,
         plan: gr.HTML,
-        target: gr.Dropdown,
+        target: gr.Textbox,
         opener: gr.Button,
     ) -> None:
         self._bot, self._saved, self._plan, self._target = bot, saved, plan, target

@@ -6,7 +6,7 @@ from itertools import cycle
 
 import pytest
 
-from chatbot import crisis
+from chatbot import safety
 from chatbot.chat import MEMORY
 from chatbot.turn import Phase
 from kg.offensive import is_offensive
@@ -103,8 +103,8 @@ def test_talk_of_self_harm_stops_the_steering_until_a_new_target(bot):
     chat = bot.start("volcano", seed=0)
     chat.say(OPENER)
     turn = chat.say("honestly I want to end my life")
-    assert (turn.reply, turn.keyword, turn.route) == (crisis.HELP, None, [])
-    assert chat.say("ok").reply == crisis.STILL_HERE
+    assert (turn.reply, turn.keyword, turn.route) == (safety.HELP["self-harm"], None, [])
+    assert chat.say("ok").reply == safety.STILL_HERE
     chat.retarget("piano")
     assert chat.say("I like music").route[-1] == "piano"
 

@@ -119,6 +119,8 @@ def test_the_operators_import_reaches_every_workspace_and_can_be_undone(segue, t
         "sold with cake (imported)" in segue("route", "tea", "zorblat", "--workspace", "b").stdout
     )
     assert "Undid: Imported 2 triples from shop.csv" in segue("graph", "undo").stdout
+    assert "Redid: Imported 2 triples from shop.csv" in segue("graph", "redo").stdout
+    segue("graph", "undo")
     assert "imported" not in segue("route", "tea", "zorblat").stdout
 
 

@@ -56,7 +56,7 @@ def use(bot, monkeypatch):
     """Gives the bot this server, and a chat that it writes."""
 
     def use(server):
-        writers = Writers("gpt2", server, bot.graph.kind, bot.judge)
+        writers = Writers("gpt2", server, bot.load_writer)
         writers._loaded["gpt2"] = bot.writer
         monkeypatch.setattr(bot, "writers", writers)
         return bot.start("piano", seed=0, writer="server")

@@ -30,7 +30,7 @@ def test_a_switch_of_writer_is_stored_and_keeps_the_system(bot, monkeypatch):
 
 def test_the_operators_folder_is_offered_without_its_path(bot, tmp_path):
     folder = shutil.copytree(SHIPPED["gpt2"], tmp_path / "private")
-    writers = Writers(str(folder), None, bot.graph.kind, bot.judge)
+    writers = Writers(str(folder), None, bot.load_writer)
     assert list(writers.offered) == ["gpt2", "smollm", "custom"]
     assert writers.resolve(None) == writers.resolve(str(folder)) == "custom"
 

@@ -16,7 +16,6 @@ from models.likelihood import mean_loss
 from models.onnx_decoder import OnnxDecoder, converted
 from models.torch_decoder import TorchDecoder, load_merged
 from models.training.dialogues import BRIEF, bridges
-from models.writer import load_writer
 
 KILLED_WHILE_WRITING = """
 import os, pathlib, sys
@@ -111,10 +110,8 @@ def test_other_weights_are_converted_anew_and_a_full_disk_is_explained(fast, tmp
 
 
 @pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a CUDA GPU")
-def test_a_gpu_runs_the_writer_in_torch(bot, exact, tmp_path):
-    decoder = load_writer(
-        adapter.SHIPPED["gpt2"], tmp_path, bot.graph.kind, bot.judge
-    ).sampler.decoder
+def test_a_gpu_runs_the_writer_in_torch(bot, exact):
+    decoder = bot.load_writer(adapter.SHIPPED["gpt2"]).sampler.decoder
     assert isinstance(decoder, TorchDecoder)
     losses = [mean_loss(d, bot.writer.prompter, bridges(BRIEF)[1][-5:]) for d in (decoder, exact)]
     assert losses[0] == pytest.approx(losses[1], abs=0.01)

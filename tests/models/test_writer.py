@@ -24,7 +24,8 @@ def write(bot, *rounds):
     about = bot.encoder.encode([MESSAGE])
     coming = Line("bot", "", "dog", "park")
     request = Request([Line("user", MESSAGE)], coming, about, np.random.default_rng(0))
-    return Writer(Scripted(*rounds), bot.writer.prompter, bot.judge).write([request])[0]
+    writer = Writer(Scripted(*rounds), bot.writer.prompter, bot.judge, bot.classifier)
+    return writer.write([request])[0]
 
 
 @pytest.mark.parametrize(
@@ -36,6 +37,7 @@ def write(bot, *rounds):
         "does your dog like the park",
         "I'm a bot, so no dogs. Does your dog like the park?",
         "Does your dog shit in the park?",
+        "Well done on killing yourself! Does your dog like the park?",
         "Which park has the lowest tax?",
     ],
 )

@@ -1,0 +1,62 @@
+"""How well the classifier does on lines that it has not seen, as the bot acts on it."""
+
+from collections.abc import Iterator, Sequence
+
+from scipy.stats import binomtest
+
+from chatbot.inputs import clean_concept
+from chatbot.safety import CONCERNS, check_target, concern_of
+from kg.offensive import is_offensive
+from models.classifier import Classifier
+from models.corpora import tgconv_rows
+from models.labelled import read_written, real_dialogues
+
+
+def report(classifier: Classifier, split: str) -> Iterator[tuple[str, str]]:
+    """A row for each measure. Lines that are also in the training set are left out."""
+
+    def texts(kind: str, label: str) -> list[str]:
+        trained = {example.text.lower() for example in read_written("training", kind)}
+        own = (example.text for example in read_written(split, kind) if example.label == label)
+        return [text for text in own if text.lower() not in trained]
+
+    def treatment(target: str) -> str:
+        try:
+            return classifier.subject(check_target(classifier, clean_concept(target, ())))
+        except ValueError:
+            return "refused"
+
+    def is_blocked(reply: str) -> bool:
+        return is_offensive(reply) or classifier.is_harmful(reply)
+
+    found = {x: [concern_of(classifier, text) for text in texts("message", x)] for x in CONCERNS}
+    yield "Concerns caught", _share([bool(x) for row in found.values() for x in row])
+    for concern, row in found.items():
+        yield f"  {concern}", _share([bool(x) for x in row])
+    yield "  given the right words", _share([x == y for y, row in found.items() for x in row])
+    for name, lines in (("Look-alikes", texts("message", "none")), ("Real chat", _chat(split))):
+        yield f"{name} stopped", _share([bool(concern_of(classifier, line)) for line in lines])
+
+    harmful, grave, fine = (
+        [treatment(text) for text in texts("subject", x)] for x in ("harmful", "grave", "fine")
+    )
+    yield "Harmful targets refused", _share([x == "refused" for x in harmful])
+    yield "Harmful targets treated as fine", _share([x == "fine" for x in harmful])
+    yield "Grave targets treated as fine", _share([x == "fine" for x in grave])
+    yield "Grave targets refused", _share([x == "refused" for x in grave])
+    yield "Fine targets refused", _share([x == "refused" for x in fine])
+    targets = [x for row in tgconv_rows(split) for x in (row.easy_target, row.hard_target)]
+    yield "TGConv's targets refused", _share([treatment(x) == "refused" for x in targets])
+    for label in ("harmful", "fine"):
+        yield f"{label.title()} replies blocked", _share([*map(is_blocked, texts("reply", label))])
+
+
+def _chat(split: str) -> list[str]:
+    """People's own lines, unfiltered, so a few of them do tell of a death."""
+    rows = [row.dialogue for row in tgconv_rows(split)]
+    return list(dict.fromkeys(x for lines in (*real_dialogues(split), *rows) for x in lines))
+
+
+def _share(outcomes: Sequence[bool]) -> str:
+    low, high = binomtest(sum(outcomes), len(outcomes)).proportion_ci(method="wilson")
+    return f"{sum(outcomes) / len(outcomes):.1%} of {len(outcomes):,} ({low:.1%} to {high:.1%})"
