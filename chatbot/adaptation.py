@@ -12,13 +12,13 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from chatbot.systems.base import Cue
-from kg.edits import Changes
+from kg.edit.changes import Changes
 from kg.words import mentions
-from models import labels
+from models.context import Steering
+from models.corpora import labels
 from models.keyword.adaptable import AdaptableModel
 from models.keyword.lessons import Lesson, Trial, framed, steps_of, trials
-from models.keyword.options import planned
-from models.steering import Steering
+from models.keyword.situation import planned
 from models.training import few_shot
 from models.training.adml import Weights
 from models.transcript import Line

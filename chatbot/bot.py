@@ -13,14 +13,13 @@ import numpy as np
 from chatbot.chat import Chat
 from chatbot.editor import workspace_key
 from chatbot.folders import cache_folder, home_folder
-from chatbot.graphs import Graphs
+from chatbot.graphs import Graphs, find_route
 from chatbot.inputs import clean_concept
-from chatbot.routes import find_route
 from chatbot.safety import check_target
 from chatbot.storage.conversations import Store
-from chatbot.storage.edits import EVERYONE
-from chatbot.storage.file import NAME, DatabaseFile
+from chatbot.storage.database import NAME, DatabaseFile
 from chatbot.storage.studies import StudyStore
+from chatbot.storage.workspaces import EVERYONE
 from chatbot.systems import DEFAULT, check_system
 from chatbot.systems.base import Keyworded, System
 from chatbot.systems.baselines import Blurt, Greedy, ToldTheTarget
@@ -29,13 +28,13 @@ from chatbot.turn import Conversation
 from chatbot.workspace import Workspace
 from chatbot.writers import Writers, check_default
 from kg.graph import Graph
-from kg.planner import Planner
+from kg.plan.planner import Planner
+from models.context import Steering
 from models.discriminator import Discriminator, Judge
 from models.keyword.adaptable import AdaptableModel
 from models.keyword.model import KeywordModel
 from models.server import Server
-from models.steering import Steering
-from models.storage import (
+from models.weights import (
     ADML,
     DISCRIMINATOR,
     POLICY,
@@ -43,7 +42,7 @@ from models.storage import (
     check_weights,
     find_weights,
 )
-from models.writer import Writer, load_writer
+from models.writer.reply import Writer, load_writer
 
 LOCAL = "local"  # The owner of conversations held in Python or in the terminal.
 MAX_SEED = 2**63

@@ -9,17 +9,17 @@ import numpy as np
 
 from chatbot import game, safety
 from chatbot.inputs import one_line
-from chatbot.storage.edits import EVERYONE
 from chatbot.storage.studies import OwnScore
+from chatbot.storage.workspaces import EVERYONE
 from chatbot.systems import DEFAULT, check_system
 from chatbot.systems.base import Cue, Keyworded, Move, System
 from chatbot.turn import Conversation, Phase, Turn, credit, lines_of
 from chatbot.workspace import Workspace
 from chatbot.writers import SERVER
 from kg.graph import Graph
-from kg.planner import Planner
+from kg.plan.planner import Planner
 from kg.words import mentions
-from models.steering import MAX_TURNS
+from models.context import MAX_TURNS
 from models.transcript import Line, Transcript
 
 if TYPE_CHECKING:

@@ -11,9 +11,8 @@ from rapidfuzz.distance import DamerauLevenshtein
 
 from chatbot.graphs import Graphs
 from chatbot.inputs import UNFIT, clean_message
-from chatbot.storage.edits import BROWSER, Change, edit_limit
-from kg.edited import EditedGraph
-from kg.edits import (
+from chatbot.storage.workspaces import BROWSER, Change, edit_limit
+from kg.edit.changes import (
     ADD,
     EXAMPLE,
     REMOVE,
@@ -26,11 +25,12 @@ from kg.edits import (
     clean_weight,
     key_of,
 )
-from kg.files import MEGABYTE
+from kg.edit.import_export import mistakable, read_edits, write_edits
+from kg.edit.overlay import EditedGraph
 from kg.graph import Graph
 from kg.offensive import offensive_among
+from kg.tables import MEGABYTE
 from kg.triple import Triple
-from kg.triple_files import mistakable, read_edits, write_edits
 from kg.words import WORD, fold, mentions
 
 NAME = re.compile(r"\w[\w .\-]{0,63}")

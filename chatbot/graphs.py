@@ -3,16 +3,18 @@
 from functools import cached_property, lru_cache
 from pathlib import Path
 
-from chatbot.routes import load_graph
-from chatbot.storage.edits import EVERYONE, EditStore
-from chatbot.storage.file import DatabaseFile
-from kg.edited import EditedGraph
-from kg.edits import Changes
+from chatbot.inputs import clean_concept
+from chatbot.storage.database import DatabaseFile
+from chatbot.storage.workspaces import EVERYONE, EditStore
+from kg.edit.changes import Changes
+from kg.edit.overlay import EditedGraph
 from kg.encoder import Encoder
-from kg.planner import Planner
+from kg.graph import ABOUT, BUILT_IN, Graph
+from kg.plan.planner import Planner, Route
 from kg.triple import IMPORTED, TAUGHT
+from kg.words import same_word
 from models.classifier import Classifier
-from models.storage import CLASSIFIER, find_weights
+from models.weights import CLASSIFIER, find_weights
 
 KEPT = 24  # Workspaces whose graph is held ready. Each takes a few megabytes.
 
@@ -51,3 +53,25 @@ class Graphs:
         ]
         meanings.update(zip(lost, self.encoder.encode(lost), strict=True))
         return beneath.edited(EditedGraph(beneath.graph, changes, meanings, origin))
+
+
+def graph_folder(home: Path) -> Path:
+    """Where `segue graph build` puts a graph, which then replaces the built-in one."""
+    return home / "graph"
+
+
+def load_graph(home: Path) -> Graph:
+    return Graph.load(graph_folder(home) if (graph_folder(home) / ABOUT).exists() else BUILT_IN)
+
+
+def find_route(planner: Planner, start: str, target: str) -> Route:
+    start = clean_concept(start, planner.graph, "starting word")
+    target = clean_concept(target, planner.graph)
+    if same_word(start, target):
+        return Route(tuple(dict.fromkeys([start, target])), (), 0.0)
+    if (island := planner.island(target)) is not None and start not in island:
+        raise ValueError(f"There is no route from {start}: {target} is cut off from the graph.")
+    plan = planner.plan({start: 0.0}, target)
+    if plan.fresh:
+        raise ValueError(f"The graph has no route from {start} to {target} within six hops.")
+    return plan.routes[0]

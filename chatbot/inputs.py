@@ -4,7 +4,7 @@ import re
 import unicodedata
 from collections.abc import Container
 
-from kg.edits import MAX_NAME
+from kg.edit.changes import MAX_NAME
 from kg.offensive import is_offensive
 from kg.words import fold, known_spelling, without_article, words
 

@@ -9,10 +9,10 @@ from chatbot.inputs import MAX_MESSAGE, UNFIT, clean_message
 from kg.concepts import new_subject
 from kg.words import fold
 from models.classifier import Classifier
-from models.faults import sentences
-from models.labelled import LABELS
-from models.steering import Steering
-from models.writer import least_recent
+from models.context import Steering
+from models.corpora.classifier_lines import LABELS
+from models.writer.checks import sentences
+from models.writer.reply import least_recent
 
 SELF_HARM, ABUSE, EMERGENCY, GRIEF = CONCERNS = LABELS["message"][1:]
 DANGERS = (SELF_HARM, ABUSE, EMERGENCY)

@@ -10,10 +10,10 @@ import safetensors.torch
 
 from chatbot.adaptation import NothingToLearnError, Report, adapt
 from chatbot.editor import Editor
-from chatbot.storage.edits import StoredAdaptation
+from chatbot.storage.workspaces import StoredAdaptation
+from models.context import Steering
 from models.keyword.adaptable import AdaptableModel
-from models.steering import Steering
-from models.storage import packed
+from models.weights import packed
 
 if TYPE_CHECKING:
     from chatbot.bot import Bot

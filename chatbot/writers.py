@@ -5,10 +5,10 @@ from collections.abc import Callable
 from functools import cached_property
 from pathlib import Path
 
-from models.adapter import VISITOR, find_adapter
 from models.server import Server
-from models.server_writer import ServerWriter
-from models.writer import Writer
+from models.writer.remote import ServerWriter
+from models.writer.reply import Writer
+from models.writer.runtime.adapter import VISITOR, find_adapter
 
 SERVER = "server"
 CUSTOM = "custom"  # The name of the operator's folder, whose path no visitor sees.

@@ -24,7 +24,7 @@ def read_natural_links() -> set[Pair]:
 
 def read_leads() -> dict[Pair, int]:
     """For (subject, keyword), how well the keyword's question follows: 2 plainly, 1 passably."""
-    rows = _rows("leads.tsv")
+    rows = _rows("step_grades.tsv")
     return {(subject, word): int(grade) for word, grade, *subjects in rows for subject in subjects}
 
 

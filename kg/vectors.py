@@ -9,8 +9,8 @@ import smart_open
 from gensim.models import KeyedVectors
 from safetensors.numpy import load_file, save
 
+from kg.build.vocabulary import Entry
 from kg.encoder import Encoder, unit
-from kg.vocabulary import Entry
 
 WIDTH = 160  # Principal components kept of MiniLM's 384. Each costs one byte a concept to ship.
 # MiniLM places a rare word by its spelling ("bast" near "basket"), so those get their definition.

@@ -20,8 +20,8 @@ from sklearn.preprocessing import normalize
 
 from kg.encoder import Encoder
 from kg.words import fold
-from models.faults import sentences
-from models.labelled import LABELS, read_written
+from models.corpora.classifier_lines import LABELS, read_written
+from models.writer.checks import sentences
 
 ROWS = [(kind, label) for kind, labels in LABELS.items() for label in labels]
 SHARPNESS = 10.0  # Scales the unit vector, so that the last layer can be sure with small weights.

@@ -17,8 +17,8 @@ from torch.nn.utils.rnn import pad_sequence
 
 from kg.encoder import WIDTH as MINILM
 from kg.encoder import Encoder, unit
-from models.storage import load_weights
 from models.transcript import Line
+from models.weights import load_weights
 
 QUESTIONS = {
     "path": "Is the reply a step along the graph?",

@@ -5,7 +5,7 @@ from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import Any
 
-from kg.files import MEGABYTE, read_json
+from kg.tables import MEGABYTE, read_json
 from kg.words import fold
 
 SPEAKERS = ("context", "user", "bot")

@@ -11,7 +11,7 @@ import pytest
 
 from kg import encoder
 from kg.hub import SetupError
-from models import datasets
+from models.corpora import downloads as datasets
 
 BODY = b"x" * 5000
 

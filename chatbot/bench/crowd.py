@@ -10,11 +10,10 @@ from pathlib import Path
 import numpy as np
 from gradio_client import Client
 
-from chatbot.bench.script import MESSAGES
 from chatbot.bench.server import serving
-from chatbot.bench.timing import Row
+from chatbot.bench.timing import MESSAGES, Row
 from chatbot.storage.conversations import Store
-from chatbot.storage.file import NAME, DatabaseFile
+from chatbot.storage.database import NAME, DatabaseFile
 from chatbot.ui.endpoint import OWNER
 from kg.graph import Graph
 

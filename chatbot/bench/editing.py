@@ -9,9 +9,9 @@ from pathlib import Path
 
 from chatbot.bench.timing import Row, seconds
 from chatbot.bot import Bot
-from chatbot.storage.edits import MAX_BROWSER_EDITS
+from chatbot.storage.workspaces import MAX_BROWSER_EDITS
 from chatbot.workspace import Workspace
-from kg.files import write_rows
+from kg.tables import write_rows
 
 FIVE = [
     ("zorblat", "IsA", "coffee"),

@@ -8,14 +8,13 @@ from functools import partial
 
 import numpy as np
 
-from chatbot.bench.script import MESSAGES, TARGETS
-from chatbot.bench.timing import Row, medians, seconds
+from chatbot.bench.timing import MESSAGES, TARGETS, Row, medians, seconds
 from chatbot.bot import Bot
 from chatbot.chat import Chat
 from chatbot.ui.panels import chat_panel
 from chatbot.ui.plan import plan_panel
 from kg.graph import Graph, Traits, TripleTable
-from kg.planner import Planner
+from kg.plan.planner import Planner
 from kg.vectors import keyed
 
 TIMES = 10

@@ -13,20 +13,18 @@ from gradio_client import Client
 from transformers import GPT2LMHeadModel
 
 from chatbot.bench import editing, rating, scale
-from chatbot.bench.script import MESSAGES, TARGETS
 from chatbot.bench.server import serving
-from chatbot.bench.timing import Row, medians, seconds
+from chatbot.bench.timing import MESSAGES, TARGETS, Row, medians, seconds
 from chatbot.bot import Bot
-from chatbot.simulation import BATCH, Scene, simulate
+from chatbot.evaluation.simulation import BATCH, Scene, simulate
 from chatbot.turn import lines_of
-from models.adapter import SHIPPED
-from models.bases import GPT2, SMOLLM
-from models.decoder import Decoder
-from models.likelihood import mean_loss
-from models.sampling import Job
-from models.torch_decoder import TorchDecoder, load_merged
 from models.training.dialogues import BRIEF, bridges
 from models.transcript import Line
+from models.writer.decoding import Job
+from models.writer.loss import mean_loss
+from models.writer.runtime.adapter import GPT2, SHIPPED, SMOLLM
+from models.writer.runtime.decoder import Decoder
+from models.writer.runtime.torch_decoder import TorchDecoder, load_merged
 
 CANDIDATES = 8
 TOKENS = 20

@@ -147,7 +147,7 @@ def chat(target: str, writer: str, weights: Path | None, **options: Any) -> None
 @workspace_option
 def route(start: str, target: str, workspace: str | None) -> None:
     """Print the best route between two words, and the links that it stands on."""
-    from chatbot.routes import find_route
+    from chatbot.graphs import find_route
 
     found = find_route(open_graphs().planner(key_of(workspace)), start, target)
     click.echo(" > ".join(found.concepts))

@@ -17,12 +17,12 @@ from chatbot.folders import home_folder
 def corpus(file: Path | None, out: TextIO | None, limit: int | None) -> None:
     """Select target-oriented dialogues from the chit-chat in FILE, or from TGConv dev."""
     from chatbot.evaluation import corpus as report
-    from chatbot.routes import load_graph
+    from chatbot.graphs import load_graph
     from kg.encoder import Encoder
-    from models.chit_chat import read_dialogues
-    from models.corpora import records
-    from models.datasets import fetch
-    from models.selection import select
+    from models.corpora.chit_chat import read_dialogues
+    from models.corpora.downloads import fetch
+    from models.corpora.public import records
+    from models.corpora.target_oriented import select
 
     dev = "tgconv/dev/raw.json"
     dialogues = read_dialogues(file or fetch(dev))[:limit]

@@ -56,8 +56,8 @@ def tgconv(
     from tqdm import tqdm
 
     from chatbot import Bot
+    from chatbot.evaluation.simulation import simulate
     from chatbot.evaluation.tgconv import MTGP, mtgp_transcripts, table, tgconv_scenes
-    from chatbot.simulation import simulate
     from kg.encoder import Encoder
     from models.transcript import read_transcripts
 
@@ -90,7 +90,7 @@ def classifier(split: str, weights: Path | None) -> None:
     """Score the reading of messages, targets and replies, with 95% intervals."""
     from chatbot.evaluation.classifier import report
     from models.classifier import Classifier
-    from models.storage import CLASSIFIER, check_weights, find_weights
+    from models.weights import CLASSIFIER, check_weights, find_weights
 
     path = find_weights(weights and check_weights(weights), CLASSIFIER)
     echo_table(report(Classifier(path), split))
@@ -122,8 +122,8 @@ def otters(split: str, runs: Path, out: TextIO | None, **options: Any) -> None:
 @weights_option
 def edits(limit: int, out: TextIO | None, seed: int, weights: Path | None) -> None:
     """Compare no adaptation, fine-tuning, MAML and ADML on edits that none has seen."""
-    from chatbot.evaluation.edits import HEADERS, Benchmark, by_kind, table
-    from models.storage import check_weights
+    from chatbot.evaluation.adapting import HEADERS, Benchmark, by_kind, table
+    from models.weights import check_weights
 
     outcomes = Benchmark(weights and check_weights(weights), limit, seed).run()
     if out:

@@ -41,11 +41,11 @@ def graph() -> None:
 )
 def build(conceptnet: str, wordnet: Path, vectors: Path | None, out: Path | None) -> None:
     """Compile a graph from ConceptNet, WordNet and word vectors."""
-    from chatbot.routes import graph_folder
-    from kg.build import build_graph
+    from chatbot.graphs import graph_folder
+    from kg.build.compiler import build_graph
+    from kg.build.wordnet import WordNet
     from kg.encoder import Encoder
-    from kg.wordnet import WordNet
-    from models.datasets import conceptnet_file
+    from models.corpora.downloads import conceptnet_file
 
     assertions = conceptnet_file(conceptnet)
     built = build_graph(WordNet(wordnet), assertions, Encoder(), vectors)

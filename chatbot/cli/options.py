@@ -11,7 +11,7 @@ from chatbot.systems import DEFAULT, SYSTEMS
 
 if TYPE_CHECKING:
     from chatbot.graphs import Graphs
-    from chatbot.storage.file import DatabaseFile
+    from chatbot.storage.database import DatabaseFile
 
 
 class _Output(click.File):
@@ -45,7 +45,7 @@ weights_option = click.option(
 
 
 def open_database() -> "DatabaseFile":
-    from chatbot.storage.file import NAME, DatabaseFile
+    from chatbot.storage.database import NAME, DatabaseFile
 
     return DatabaseFile(home_folder() / NAME)
 
@@ -58,7 +58,7 @@ def open_graphs() -> "Graphs":
 
 def key_of(workspace: str | None) -> str:
     from chatbot.editor import workspace_key
-    from chatbot.storage.edits import EVERYONE
+    from chatbot.storage.workspaces import EVERYONE
 
     return EVERYONE if workspace is None else workspace_key(workspace)
 

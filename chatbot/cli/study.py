@@ -76,8 +76,8 @@ def create(
         from tqdm import tqdm
 
         from chatbot import Bot
+        from chatbot.evaluation.simulation import scenes_of, simulate
         from chatbot.evaluation.tgconv import tgconv_scenes
-        from chatbot.simulation import scenes_of, simulate
 
         given = scenes_of(read_dialogues(scenes)[:limit] if scenes else transcripts)
         played = given or tgconv_scenes("test", targets, 2)[: limit or 100]

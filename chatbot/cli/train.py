@@ -8,7 +8,7 @@ from typing import Any
 import click
 
 from chatbot.cli.options import COUNT, EXISTING_FILE, FOLDER, SEED, echo_table, given, writer_option
-from models.bases import BASES
+from models.writer.runtime.adapter import BASES
 
 RATE = click.FloatRange(0, 1, min_open=True)
 
@@ -51,8 +51,8 @@ def train() -> None:
 @click.option("--seed", type=SEED)
 def train_writer(out: Path, bridges: Path | None, start_from: str | None, **options: Any) -> None:
     """Fine-tune GPT-2 or SmolLM2 with LoRA to write a reply from its context and keyword."""
-    from models.adapter import find_adapter
     from models.training import dialogues, writer
+    from models.writer.runtime.adapter import find_adapter
 
     start = find_adapter(start_from) if start_from else None
     settings = writer.Settings(**given(options))
@@ -99,9 +99,9 @@ def keyword(out: Path, **options: Any) -> None:
 def ppo(out: Path, writer: str, **options: Any) -> None:
     """Tune the keyword model in self-play, and plot the learning curve."""
     from chatbot import Bot
-    from chatbot.self_play import SelfPlay
-    from models import storage
-    from models.corpora import tgconv_rows
+    from chatbot.evaluation.self_play import SelfPlay
+    from models import weights as storage
+    from models.corpora.public import tgconv_rows
     from models.keyword.model import KeywordModel
     from models.training.curve import plot_curve
     from models.training.ppo import Settings, train_ppo

@@ -8,8 +8,8 @@ from chatbot.inputs import clean_concept
 from chatbot.safety import CONCERNS, check_target, concern_of
 from kg.offensive import is_offensive
 from models.classifier import Classifier
-from models.corpora import tgconv_rows
-from models.labelled import read_written, real_dialogues
+from models.corpora.classifier_lines import read_written, real_dialogues
+from models.corpora.public import tgconv_rows
 
 
 def report(classifier: Classifier, split: str) -> Iterator[tuple[str, str]]:

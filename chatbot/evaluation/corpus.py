@@ -10,8 +10,8 @@ import pooch
 
 from kg.encoder import Encoder
 from kg.words import words
-from models.datasets import SOURCES
-from models.selection import Sample
+from models.corpora.downloads import SOURCES
+from models.corpora.target_oriented import Sample
 
 HEADERS = ("Set", "Dialogues", "Utterances", "A dialogue", "Words", "Concepts", "Coh")
 PAIRS = 600  # Of adjacent utterances, from which a set's coherence is estimated.

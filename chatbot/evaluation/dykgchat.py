@@ -14,7 +14,7 @@ from nltk.translate import bleu_score
 from nltk.util import ngrams
 
 from models.qadpt.dykgchat import Sample, Vocabulary
-from models.qadpt.edits import Edit, move_ending, swap_graph
+from models.qadpt.graph_swaps import Edit, move_ending, swap_graph
 from models.qadpt.likelihood import guesses, perplexity, unigram_perplexity
 from models.qadpt.model import Speaker
 from models.qadpt.run import load_run

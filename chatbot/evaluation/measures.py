@@ -7,9 +7,9 @@ import numpy as np
 
 from kg.encoder import Encoder
 from kg.words import mentions
-from models.faults import echoes
-from models.steering import MAX_TURNS
+from models.context import MAX_TURNS
 from models.transcript import Transcript
+from models.writer.checks import echoes
 
 SMOOTH_COSINE = 0.2
 RESAMPLES = 2000

@@ -16,14 +16,14 @@ from chatbot.folders import cache_folder
 from kg.encoder import Encoder
 from kg.graph import Graph
 from kg.offensive import is_offensive
-from kg.planner import Planner
-from models.onnx_decoder import OnnxDecoder
-from models.otters import Pair, candidates, otters_pairs, prompt_lines
-from models.prompt import Prompter
-from models.sampling import Job, Sampler
+from kg.plan.planner import Planner
+from models.corpora.otters import Pair, candidates, otters_pairs, prompt_lines
 from models.training import keyword, writer
 from models.training.checkpoints import one_process
 from models.transcript import Transcript
+from models.writer.decoding import Job, Sampler
+from models.writer.prompt import Prompter
+from models.writer.runtime.onnx_decoder import OnnxDecoder
 
 PLANNERS = {  # K and H of Algorithm 1, or None for no plan.
     "K=10, H=3": (10, 3),

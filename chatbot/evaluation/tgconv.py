@@ -6,9 +6,9 @@ from itertools import chain, cycle
 from tabulate import tabulate
 
 from chatbot.evaluation.measures import summarise, tally
-from chatbot.simulation import TERSE_ANSWERS, Scene
+from chatbot.evaluation.simulation import TERSE_ANSWERS, Scene
 from kg.encoder import Encoder
-from models.corpora import records, tgconv_rows
+from models.corpora.public import records, tgconv_rows
 from models.transcript import Line, Transcript
 
 MTGP = {  # Each protocol's file, and who speaks in turn after the context.

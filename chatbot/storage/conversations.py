@@ -5,7 +5,7 @@ import sqlite3
 from dataclasses import asdict
 from typing import Any
 
-from chatbot.storage.file import DatabaseFile
+from chatbot.storage.database import DatabaseFile
 from chatbot.turn import Conversation, Phase, Turn
 from kg.triple import Triple
 

@@ -12,7 +12,7 @@ from dataclasses import dataclass
 
 from sqlite_utils import Database
 
-from chatbot.storage.file import DatabaseFile
+from chatbot.storage.database import DatabaseFile
 from chatbot.storage.studies import parsed
 from chatbot.studies.blinding import blinded
 from chatbot.studies.design import Study

@@ -8,7 +8,7 @@ from datetime import UTC, datetime
 
 from sqlite_utils import Database
 
-from chatbot.storage.file import DatabaseFile
+from chatbot.storage.database import DatabaseFile
 from chatbot.studies.design import POOL, Item, Study
 from chatbot.studies.ratings import Rating
 from models.transcript import Transcript, transcript_of

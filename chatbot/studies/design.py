@@ -106,6 +106,6 @@ def items_of(transcripts: Sequence[Transcript], *, paired: bool) -> list[Item]:
 
 
 def difficulty(target: str) -> str:
-    from kg.vocabulary import zipf
+    from kg.build.vocabulary import zipf
 
     return "hard" if zipf(target) < HARD_BELOW_ZIPF else "easy"

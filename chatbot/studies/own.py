@@ -4,7 +4,7 @@ from chatbot.chat import Chat
 from chatbot.storage.studies import OwnScore, StudyStore
 from chatbot.studies.design import Item, difficulty
 from chatbot.turn import credit, lines_of
-from models.steering import MAX_TURNS
+from models.context import MAX_TURNS
 from models.transcript import Transcript
 
 

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from dataclasses import asdict, astuple, dataclass, fields, replace
 from pathlib import Path
 
-from kg.files import MEGABYTE, Row, read_rows, suffix, write_rows
+from kg.tables import MEGABYTE, Row, read_rows, suffix, write_rows
 
 MEASURES = {"g_coh": "G-Coh", "effectiveness": "Effectiveness"}
 SCORES = (0, 1, 2)

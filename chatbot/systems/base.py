@@ -7,11 +7,11 @@ from typing import Protocol
 
 import numpy as np
 
-from kg.planner import Route
+from kg.plan.planner import Route
+from models.context import Outlook, Steering
 from models.keyword.situation import Decision
-from models.steering import Outlook, Steering
 from models.transcript import Line
-from models.writer import CANDIDATES, Request, Writer
+from models.writer.reply import CANDIDATES, Request, Writer
 
 
 @dataclass(frozen=True)

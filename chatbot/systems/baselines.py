@@ -6,11 +6,11 @@ import numpy as np
 
 from chatbot.systems.base import Cue, Keyworded, Move, Reply, say_target
 from kg.graph import Graph
-from kg.planner import Route
-from kg.steps import CHOICES
+from kg.plan.planner import Route
+from kg.plan.steps import CHOICES
 from models.classifier import Classifier
-from models.steering import Outlook
-from models.writer import CAREFUL
+from models.context import Outlook
+from models.writer.reply import CAREFUL
 
 
 class Greedy(Keyworded):

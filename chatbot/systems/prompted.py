@@ -9,10 +9,9 @@ from transformers import AutoModelForCausalLM, AutoTokenizer
 from chatbot.systems.base import Cue, Move, Reply
 from kg.hub import model_file, reading
 from kg.offensive import is_offensive
-from models.bases import SMOLLM
 from models.classifier import Classifier
-from models.instruct import inert, whole_sentences
-from models.prompt import WINDOW
+from models.writer.prompt import WINDOW, inert, whole_sentences
+from models.writer.runtime.adapter import SMOLLM
 
 FILES = ("config.json", "tokenizer.json", "tokenizer_config.json", "model.safetensors")
 INSTRUCTION = (

@@ -5,12 +5,11 @@ from itertools import pairwise
 import numpy as np
 
 from chatbot.systems.base import Keyworded, Move
-from kg.planner import ROUTES, Route
+from kg.plan.planner import ROUTES, Route
+from models.context import Outlook, Steering
 from models.keyword.model import KeywordModel
-from models.keyword.options import PLANNED, Options, nearby, planned
-from models.keyword.situation import Decision
-from models.steering import Outlook, Steering
-from models.writer import Writer
+from models.keyword.situation import PLANNED, Decision, Options, nearby, planned
+from models.writer.reply import Writer
 
 
 class CheapestRoute(Keyworded):

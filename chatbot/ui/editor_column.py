@@ -7,7 +7,7 @@ import gradio as gr
 from gradio.events import Dependency
 
 from chatbot.bot import Bot
-from chatbot.ui.desk import Desk
+from chatbot.ui.editing import Desk
 from chatbot.ui.errors import REFUSALS
 from chatbot.ui.plan import plan_panel
 from chatbot.ui.visit import Visit

@@ -5,8 +5,8 @@ from typing import Any
 import gradio as gr
 
 from chatbot.bot import Bot
-from chatbot.ui.delivery import deliver
 from chatbot.ui.errors import REFUSALS, for_visitor
+from chatbot.ui.message import deliver
 from chatbot.writers import SERVER
 
 OWNER = "api"  # The page's chats have other owners, so the endpoint cannot open them.

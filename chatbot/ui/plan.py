@@ -9,7 +9,7 @@ from chatbot.chat import Chat
 from chatbot.turn import Phase, Turn
 from chatbot.ui.panels import SCRIPT_URL, SHOWN_TURNS, render, wording
 from kg import view
-from kg.planner import Planner
+from kg.plan.planner import Planner
 from kg.words import lemmas, mentions, words
 
 SHOWN_CHOICES = 5

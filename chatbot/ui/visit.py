@@ -10,15 +10,15 @@ import numpy as np
 
 from chatbot.bot import Bot
 from chatbot.chat import Chat
-from chatbot.storage.edits import BROWSER
 from chatbot.storage.studies import OwnScore
+from chatbot.storage.workspaces import BROWSER
 from chatbot.studies.own import score_own
 from chatbot.systems import DEFAULT, SYSTEMS
-from chatbot.ui.delivery import deliver
 from chatbot.ui.errors import REFUSALS
+from chatbot.ui.message import deliver
 from chatbot.ui.rating import scores
 from chatbot.workspace import Workspace
-from models.steering import MAX_TURNS
+from models.context import MAX_TURNS
 
 TOKEN_BYTES = 24
 # `prompted` runs a float32 model of 1.5 GB, which no visitor may have loaded.

@@ -17,7 +17,7 @@ from torch.nn.functional import normalize
 from kg.vectors import WIDTH as CONCEPT
 from kg.vectors import Vectors
 from models.keyword.model import Encoded, Head, KeywordModel
-from models.storage import POLICY
+from models.weights import POLICY
 
 SLOTS = 1024
 THRESHOLD = 2.0  # In standard deviations: at first a concept lights about one slot in 44.

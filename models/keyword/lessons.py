@@ -7,8 +7,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from kg.words import same_word
-from models.keyword.options import Options, planned
-from models.steering import Outlook, Steering
+from models.context import Outlook, Steering
+from models.keyword.situation import Options, planned
 from models.transcript import Line
 
 FRAMES = (

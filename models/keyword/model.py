@@ -21,8 +21,8 @@ from kg.vectors import WIDTH as CONCEPT
 from kg.vectors import Vectors
 from models.keyword.gcn import RelationalGCN
 from models.keyword.situation import FEATURES, LINES, MARKS, Situation
-from models.reasoning import walk, with_self_loops, within_reach
-from models.storage import load_weights
+from models.qadpt.walk import walk, with_self_loops, within_reach
+from models.weights import load_weights
 
 WIDTH = 48
 LAYERS = 2

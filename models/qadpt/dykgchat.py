@@ -8,7 +8,7 @@ from typing import Any, NoReturn
 
 import numpy as np
 
-from models.datasets import fetch
+from models.corpora.downloads import fetch
 
 Fact = tuple[int, int, int]  # A triple, as the numbers of its head, relation and tail.
 

@@ -9,7 +9,7 @@ import torch
 from torch import Tensor, nn
 
 from models.qadpt.dykgchat import Fact, Sample
-from models.reasoning import likeliest_path, walk, with_self_loops
+from models.qadpt.walk import likeliest_path, walk, with_self_loops
 from models.training.adml import Learner
 
 # Of k, the share that is spread over all entities. A walk gives nothing to those out of its reach,

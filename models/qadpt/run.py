@@ -8,7 +8,7 @@ from pathlib import Path
 from models.qadpt.dykgchat import FOLDERS, DyKgChat, Sample
 from models.qadpt.heads import HEADS
 from models.qadpt.model import WIDTH, Speaker
-from models.storage import load_weights, save_weights
+from models.weights import load_weights, save_weights
 
 WEIGHTS, SETTINGS = "model.safetensors", "settings.json"
 CHOICES = {

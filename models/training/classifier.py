@@ -22,11 +22,11 @@ from kg.encoder import WIDTH
 from kg.graph import Graph
 from kg.hub import model_file, reading
 from models.classifier import ROWS, SHARPNESS, counted, weighted
-from models.corpora import chit_chat
-from models.labelled import LABELS, Labelled, read_real, read_written
-from models.storage import CLASSIFIER
+from models.corpora.classifier_lines import LABELS, Labelled, read_real, read_written
+from models.corpora.public import chit_chat
+from models.training.drill_lines import read_parts
 from models.training.loop import Schedule, fit
-from models.training.parts import read_parts
+from models.weights import CLASSIFIER
 
 REPO = "sentence-transformers/all-MiniLM-L6-v2"  # What the encoder's ONNX file was made from.
 FILES = ("config.json", "tokenizer.json", "tokenizer_config.json", "model.safetensors")

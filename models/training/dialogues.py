@@ -9,11 +9,11 @@ from pathlib import Path
 from kg.graph import Graph
 from kg.offensive import is_offensive
 from kg.words import lemmas, words
-from models.faults import echoes, invents_a_life, is_well_formed
-from models.prompt import tidy
 from models.transcript import Line, Transcript, read_transcripts
+from models.writer.checks import echoes, invents_a_life, is_well_formed
+from models.writer.prompt import tidy
 
-BRIDGES = Path(__file__).parent.parent / "bridges" / "seed.jsonl"
+BRIDGES = Path(__file__).parents[1] / "data" / "bridges" / "seed.jsonl"
 BRIEF = BRIDGES.with_name("brief.jsonl")  # The style in which the shipped writer was finished.
 ELABORATE = "model-written, elaborate"  # The `system` of dialogues wittier than GPT-2 can be.
 VALIDATION_EVERY = 40

@@ -14,13 +14,13 @@ from torch.nn.functional import binary_cross_entropy_with_logits
 
 from kg.encoder import Encoder
 from kg.graph import Graph
-from models import labels
-from models.corpora import Judgement, grade_judgements, tgconv_dialogues
+from models.corpora import labels
+from models.corpora.public import Judgement, grade_judgements, tgconv_dialogues
+from models.corpora.target_oriented import select
 from models.discriminator import QUESTIONS, Discriminator, Exchange, collate
-from models.selection import select
-from models.storage import DISCRIMINATOR, save_weights
 from models.training.exchanges import Example, from_judgements, from_pools, from_samples
 from models.training.loop import Schedule, fit
+from models.weights import DISCRIMINATOR, save_weights
 
 NUMBER = {question: number for number, question in enumerate(QUESTIONS)}
 BATCH = 48

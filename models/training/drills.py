@@ -11,11 +11,11 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 
 from kg.graph import Graph
-from kg.steps import Steps
+from kg.plan.steps import Steps
 from kg.words import mentions
-from models.faults import echoes
-from models.training.parts import Parts, Remark, read_parts
+from models.training.drill_lines import Parts, Remark, read_parts
 from models.transcript import Line, Transcript
+from models.writer.checks import echoes
 
 TURNS = 4
 NEAREST = 16

@@ -8,12 +8,12 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from kg.edited import EditedGraph
-from kg.edits import ADD, REMOVE, Changes, Edit
+from kg.edit.changes import ADD, REMOVE, Changes, Edit
+from kg.edit.overlay import EditedGraph
 from kg.triple import TAUGHT
 from kg.words import mentions, same_word
+from models.context import Steering
 from models.keyword.lessons import Context, Lesson
-from models.steering import Steering
 from models.training.dialogues import BRIDGES
 from models.transcript import read_transcripts
 

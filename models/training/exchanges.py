@@ -6,9 +6,9 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 from kg.graph import Graph
-from models.corpora import Judgement
-from models.labels import Pool
-from models.selection import Sample
+from models.corpora.labels import Pool
+from models.corpora.public import Judgement
+from models.corpora.target_oriented import Sample
 
 SWAPPED = 0.2  # The share of replies that also come with a swapped keyword. Each must be embedded.
 PARROTED = 0.12

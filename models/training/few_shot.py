@@ -9,12 +9,12 @@ from torch import Tensor
 from torch.nn.functional import kl_div
 from torch.nn.utils.rnn import pad_sequence
 
+from models.context import Steering
+from models.corpora.labels import Choice
 from models.keyword.adaptable import AdaptableHead, AdaptableModel
 from models.keyword.lessons import Trial
 from models.keyword.model import Encoded, KeywordModel
-from models.keyword.options import planned
-from models.labels import Choice
-from models.steering import Steering
+from models.keyword.situation import planned
 from models.training.adml import Learner, Settings, Weights, descend
 
 # The share of the learned step sizes that is used. They were learned crosswise, where a step must

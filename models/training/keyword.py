@@ -18,17 +18,16 @@ from tqdm import tqdm
 
 from kg.encoder import Encoder
 from kg.graph import Graph
-from kg.planner import Planner
-from models import labels
-from models.corpora import tgconv_dialogues
+from kg.plan.planner import Planner
+from models.context import Steering
+from models.corpora import labels
+from models.corpora.public import tgconv_dialogues
+from models.corpora.target_oriented import select
 from models.keyword.model import KeywordModel
-from models.keyword.options import Options, nearby, planned
-from models.keyword.situation import Situation
-from models.selection import select
-from models.steering import Steering
-from models.storage import SUPERVISED, save_weights
+from models.keyword.situation import Options, Situation, nearby, planned
 from models.training.loop import Schedule, fit
 from models.transcript import Line
+from models.weights import SUPERVISED, save_weights
 
 BATCH = 16
 FIRST = 2.0  # The best keyword counts this many times as much as another good one.

@@ -17,11 +17,12 @@ from tqdm import tqdm
 
 from kg.encoder import Encoder
 from kg.graph import Graph
-from kg.planner import Planner
-from models import labels, storage
+from kg.plan.planner import Planner
+from models import weights as storage
+from models.context import Steering
+from models.corpora import labels
 from models.keyword.adaptable import AdaptableModel
 from models.keyword.lessons import framed, trials
-from models.steering import Steering
 from models.training import adml
 from models.training.checkpoints import one_process
 from models.training.edit_cases import NEW_TAIL, REMOVED, TWO_HOPS, UNSEEN, Case, Cases

@@ -19,7 +19,7 @@ from torch.optim.swa_utils import AveragedModel, get_ema_multi_avg_fn
 from tqdm import tqdm
 
 from models.qadpt.dykgchat import DyKgChat, Sample
-from models.qadpt.edits import adversarial
+from models.qadpt.graph_swaps import adversarial
 from models.qadpt.heads import Slots
 from models.qadpt.likelihood import guesses, perplexity
 from models.qadpt.model import Speaker

@@ -15,16 +15,21 @@ from torch.nn.utils.rnn import pad_sequence
 from transformers import PreTrainedModel
 
 from kg.graph import Graph
-from models.adapter import base_of
-from models.bases import BASES, GPT2
-from models.corpora import chit_chat
-from models.likelihood import mean_loss
-from models.prompt import Prompter
-from models.torch_decoder import TorchDecoder, calibrate, load_base, load_merged, save_adapter
+from models.corpora.public import chit_chat
 from models.training import dialogues
 from models.training.drills import drills, recitals
 from models.training.loop import Schedule, fit
 from models.transcript import Line, Transcript
+from models.writer.loss import mean_loss
+from models.writer.prompt import Prompter
+from models.writer.runtime.adapter import BASES, GPT2, base_of
+from models.writer.runtime.torch_decoder import (
+    TorchDecoder,
+    calibrate,
+    load_base,
+    load_merged,
+    save_adapter,
+)
 
 # How much a token of each speaker counts. Visitors' lines are learned too, for simulated visitors.
 WEIGHTS = {"bot": 1.0, "user": 0.4, "context": 0.0}

@@ -1,7 +1,7 @@
 import pytest
 import torch
 
-from chatbot.evaluation import edits
+from chatbot.evaluation import adapting as edits
 from chatbot.workspace import Workspace
 from models.keyword.adaptable import AdaptableModel
 

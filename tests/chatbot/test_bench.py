@@ -1,6 +1,6 @@
 from chatbot.bench import crowd
 from chatbot.bench.scale import enlarged
-from kg.planner import Planner
+from kg.plan.planner import Planner
 
 
 def test_a_small_crowd_on_a_real_server_gets_no_error_and_no_one_elses_text(bot, tmp_path):

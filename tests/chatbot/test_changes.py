@@ -6,7 +6,7 @@ import pytest
 
 from chatbot.storage.studies import OwnScore
 from chatbot.studies.own import finished, score_own
-from chatbot.ui.delivery import deliver
+from chatbot.ui.message import deliver
 from kg.hub import SetupError
 
 GIVEN = OwnScore(2, 1, given=True)

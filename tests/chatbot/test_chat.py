@@ -11,7 +11,7 @@ from chatbot.chat import MEMORY
 from chatbot.turn import Phase
 from kg.offensive import is_offensive
 from kg.words import mentions
-from models.faults import echoes, invents_a_life, is_well_formed
+from models.writer.checks import echoes, invents_a_life, is_well_formed
 
 OPENER = "just got back from walking my dog"
 DRIFTS = ["I love pizza", "my car broke down", "chess is fun", "taxes are due", "it is snowing"]

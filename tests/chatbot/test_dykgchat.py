@@ -3,7 +3,7 @@ import json
 import pytest
 
 from chatbot.evaluation.dykgchat import Change, change_rates, decoded
-from models.qadpt.edits import Edit
+from models.qadpt.graph_swaps import Edit
 
 
 def test_free_decoding_is_scored_reply_by_reply():

@@ -1,7 +1,7 @@
 import pytest
 
 from chatbot.evaluation.measures import Tally, summarise, tally
-from chatbot.simulation import TERSE_ANSWERS, Scene, simulate
+from chatbot.evaluation.simulation import TERSE_ANSWERS, Scene, simulate
 from kg.words import mentions
 from models.transcript import Line, Transcript
 

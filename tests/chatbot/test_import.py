@@ -4,8 +4,8 @@ import openpyxl
 import pytest
 
 from chatbot.editor import Editor
-from chatbot.storage import edits as stored
-from chatbot.storage.edits import BROWSER
+from chatbot.storage import workspaces as stored
+from chatbot.storage.workspaces import BROWSER
 
 CLEAN = "head,relation,tail,weight\nnull,IsA,coffee,1.0\nZorblat,SoldWith,cake,2.5\n"
 AWKWARD = ["=SUM(A1)", "+1 day", "@home2", "007", "1-2", "May 5", "true", "Café, Ltd", 'a "b" c']

@@ -3,7 +3,7 @@ import shutil
 import pytest
 
 from chatbot.evaluation.overlap import consensus, hits, overlap
-from models.otters import candidates, otters_pairs
+from models.corpora.otters import candidates, otters_pairs
 
 TEXTS = ["I walk my dog in the park.", "She bakes bread every single day."]
 

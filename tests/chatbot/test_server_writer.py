@@ -15,14 +15,14 @@ from pathlib import Path
 import pytest
 
 from chatbot import Bot
-from chatbot.ui.delivery import deliver
 from chatbot.ui.errors import for_visitor
+from chatbot.ui.message import deliver
 from chatbot.ui.visit import Visit
 from chatbot.writers import Writers
 from kg.hub import model_file
 from kg.words import mentions
-from models.bases import SMOLLM
 from models.server import Server, ServerError
+from models.writer.runtime.adapter import SMOLLM
 
 KEY = "sk-very-secret"
 GOOD = "How nice! Do you like the piano?"

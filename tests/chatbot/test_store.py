@@ -10,10 +10,10 @@ import pytest
 
 from chatbot import Bot
 from chatbot.storage.conversations import Store
-from chatbot.storage.edits import BROWSER
-from chatbot.storage.file import DatabaseFile
+from chatbot.storage.database import DatabaseFile
 from chatbot.storage.sheets import SheetStore
 from chatbot.storage.studies import OwnScore
+from chatbot.storage.workspaces import BROWSER
 from chatbot.turn import Conversation, Phase, Turn
 from kg.hub import SetupError
 from kg.triple import Triple
@@ -34,7 +34,7 @@ PLAYED = replace(TURN, number=1, choices={"park": 0.75, "walk": 0.25}, played=Tr
 ADD_TURNS_FOREVER = """
 import itertools, pathlib, sys
 from chatbot.storage.conversations import Store
-from chatbot.storage.file import DatabaseFile
+from chatbot.storage.database import DatabaseFile
 from chatbot.turn import Phase, Turn
 
 store = Store(DatabaseFile(pathlib.Path(sys.argv[1])))

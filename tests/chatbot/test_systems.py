@@ -1,13 +1,13 @@
 import numpy as np
 import pytest
 
-from chatbot.simulation import Scene, simulate
+from chatbot.evaluation.simulation import Scene, simulate
 from chatbot.systems.base import Cue
 from chatbot.systems.prompted import _messages
 from chatbot.systems.steered import TopKG
 from kg.words import mentions
-from models.instruct import whole_sentences
 from models.transcript import Line
+from models.writer.prompt import whole_sentences
 
 MESSAGE = "I play the piano"
 

@@ -9,9 +9,9 @@ import pytest
 
 from chatbot.editor import Editor
 from chatbot.graphs import Graphs
-from chatbot.storage import edits as stored
-from chatbot.storage.edits import BROWSER
-from chatbot.storage.file import DatabaseFile
+from chatbot.storage import workspaces as stored
+from chatbot.storage.database import DatabaseFile
+from chatbot.storage.workspaces import BROWSER
 from chatbot.ui.plan import plan_panel
 from kg.words import fold, mentions
 

@@ -1,9 +1,9 @@
 import shutil
 
-from chatbot.simulation import Scene, simulate
+from chatbot.evaluation.simulation import Scene, simulate
 from chatbot.writers import Writers
 from kg.words import mentions
-from models.adapter import SHIPPED
+from models.writer.runtime.adapter import SHIPPED
 
 
 def test_smollm_reaches_a_taught_concept_by_the_same_plan_as_gpt2(bot, space):

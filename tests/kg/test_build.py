@@ -6,14 +6,14 @@ import pytest
 from gensim.models import KeyedVectors
 from gensim.test.utils import datapath
 
-from kg.build import build_graph
-from kg.conceptnet import read_conceptnet
+from kg.build.compiler import build_graph
+from kg.build.conceptnet import read_conceptnet
+from kg.build.vocabulary import Entry
+from kg.build.wordnet import WordNet
 from kg.graph import Graph
-from kg.planner import Planner
+from kg.plan.planner import Planner
 from kg.triple import Triple
 from kg.vectors import adopt
-from kg.vocabulary import Entry
-from kg.wordnet import WordNet
 
 WORDNET = Path("/usr/share/wordnet")
 ASSERTIONS = [

@@ -6,7 +6,7 @@ from dataclasses import replace
 
 import pytest
 
-from chatbot.storage.file import DatabaseFile
+from chatbot.storage.database import DatabaseFile
 from chatbot.storage.sheets import (
     FLAGGED,
     HELD_FOR,
@@ -23,7 +23,7 @@ from models.transcript import Line, Transcript
 GOOD = Answer(RATED, 2, 1)
 RATE_FOREVER = """
 import pathlib, sys
-from chatbot.storage.file import DatabaseFile
+from chatbot.storage.database import DatabaseFile
 from chatbot.storage.sheets import Answer, SheetStore
 from chatbot.studies.design import Study
 

@@ -1,6 +1,6 @@
 import pytest
 
-from chatbot.storage.file import DatabaseFile
+from chatbot.storage.database import DatabaseFile
 from chatbot.storage.sheets import RATED, Answer, SheetStore
 from chatbot.storage.studies import OwnScore, StudyStore
 from chatbot.studies.design import POOL, STARTER_FILE, Item, read_dialogues, read_systems

@@ -4,7 +4,7 @@ import pytest
 from playwright.sync_api import expect
 
 from chatbot.storage.conversations import Store
-from chatbot.storage.file import DatabaseFile
+from chatbot.storage.database import DatabaseFile
 from tests.chatbot.ui.steps import aim, choose, click, drawn, say
 
 

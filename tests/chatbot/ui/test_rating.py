@@ -2,7 +2,7 @@ import gradio as gr
 import pytest
 from playwright.sync_api import expect
 
-from chatbot.storage.file import DatabaseFile
+from chatbot.storage.database import DatabaseFile
 from chatbot.storage.sheets import SheetStore
 from chatbot.storage.studies import OwnScore, StudyStore
 from chatbot.studies.design import Item, Study, items_of

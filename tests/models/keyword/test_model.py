@@ -5,9 +5,9 @@ import pytest
 import torch
 
 from models.keyword.model import KeywordModel
-from models.keyword.options import nearby, planned
-from models.storage import POLICY, find_weights
+from models.keyword.situation import nearby, planned
 from models.transcript import Line
+from models.weights import POLICY, find_weights
 
 
 def options(bot, message="I play the piano", target="volcano", find=planned):

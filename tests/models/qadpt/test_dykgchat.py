@@ -4,7 +4,7 @@ import shutil
 import pytest
 
 from kg.hub import SetupError
-from models import datasets
+from models.corpora import downloads as datasets
 from models.qadpt.dykgchat import DyKgChat, read_lists
 
 

@@ -4,7 +4,7 @@ import pytest
 import torch
 from accelerate import Accelerator
 
-from models import storage
+from models import weights as storage
 from models.keyword.adaptable import AdaptableModel
 from models.training import meta_keyword
 from models.training.adml import Learner, Settings, Task, descend, meta_loss, meta_train

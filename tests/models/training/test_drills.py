@@ -2,9 +2,9 @@ import random
 from collections import Counter
 
 from kg.words import mentions
-from models.faults import invents_a_life
+from models.training.drill_lines import read_parts
 from models.training.drills import SIGNPOSTS, drills
-from models.training.parts import read_parts
+from models.writer.checks import invents_a_life
 
 
 def test_each_word_comes_up_in_every_pass_in_a_line_that_the_bot_may_say(graph):

@@ -4,11 +4,10 @@ import numpy as np
 import pytest
 import torch
 
-from chatbot.self_play import PAR, SelfPlay
-from models.corpora import Row
+from chatbot.evaluation.self_play import PAR, SelfPlay
+from models.corpora.public import Row
 from models.keyword.model import KeywordModel
-from models.keyword.options import planned
-from models.keyword.situation import Decision
+from models.keyword.situation import Decision, planned
 from models.training.ppo import Episode, Settings, advantages, clipped_objective, train_ppo
 from models.transcript import Line
 

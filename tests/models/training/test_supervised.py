@@ -9,13 +9,13 @@ from pathlib import Path
 import pytest
 from accelerate import Accelerator
 
-from models import labels
+from models.corpora import labels
+from models.corpora.target_oriented import select
 from models.discriminator import Discriminator
-from models.selection import select
-from models.storage import SUPERVISED
 from models.training import discriminator, keyword
 from models.training.exchanges import from_samples
 from models.training.loop import Schedule, fit
+from models.weights import SUPERVISED
 
 DIALOGUES = [
     ["i have a garden", "any flowers?", "a rose or two", "mind the thorns"],

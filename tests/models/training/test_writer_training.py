@@ -7,15 +7,15 @@ from transformers import GPT2Config, GPT2LMHeadModel
 
 from kg.offensive import is_offensive
 from kg.words import mentions
-from models import adapter
-from models.corpora import chit_chat, tgconv_rows
-from models.likelihood import mean_loss
-from models.onnx_decoder import OnnxDecoder
-from models.torch_decoder import TorchDecoder, load_base
+from models.corpora.public import chit_chat, tgconv_rows
 from models.training import dialogues
 from models.training.loop import Schedule, fit
 from models.training.writer import LineLoss, Settings, add_lora, collate, example_of, train_writer
 from models.transcript import Line
+from models.writer.loss import mean_loss
+from models.writer.runtime import adapter
+from models.writer.runtime.onnx_decoder import OnnxDecoder
+from models.writer.runtime.torch_decoder import TorchDecoder, load_base
 
 LINES = [Line("user", "my dog"), Line("bot", "Do you like the park?", "dog", "park")]
 

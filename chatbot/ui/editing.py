@@ -1,0 +1,161 @@
+"""What a visitor can do in the graph editor, and the HTML of its panels."""
+
+import base64
+import secrets
+import tempfile
+from collections.abc import Mapping
+from itertools import groupby
+from pathlib import Path
+
+from chatbot.editor import MAX_BROWSER_BYTES
+from chatbot.storage.workspaces import StaleError
+from chatbot.ui.panels import SCRIPT_URL, render, wording
+from chatbot.workspace import Workspace
+from kg import view
+from kg.edit.changes import key_of
+from kg.triple import RELATIONS, TAUGHT, Triple
+from kg.words import fold
+
+DRAWN = 10
+LISTED = 30  # Triples of each relation.
+HISTORY = 30
+PARTS = ("head", "relation", "tail")
+FORM = (*PARTS, "weight", "sure", *(f"old_{part}" for part in PARTS))
+ADAPTED = " The bot is adapted to your graph as it is now."
+NOT_ADAPTED = " The bot is no longer adapted: no triple that it practised is left."
+
+
+class Desk:
+    """One action's view of the editor. `sent` is what the page sent with it."""
+
+    def __init__(self, workspace: Workspace, sent: Mapping[str, str]) -> None:
+        self._workspace, self._sent = workspace, sent
+        self.concept = sent.get("concept", "")
+        self.notice = ""
+        self._result = ""
+        """The part of the editor that the page brings into view: see editor.js."""
+        self._draft: dict[str, str] = {}
+        self._doubt: dict[str, object] = {}
+
+    def act(self) -> None:
+        """Every action that changes the graph says so, and what became of the adaptation."""
+        space = self._workspace
+        last, report = space.history(1), space.report
+        self._result = "notice"
+        try:
+            self._act()
+        except StaleError as error:
+            self.notice = f"{error} This is how it stands now."
+            self._result = "history"
+            return
+        if not self.notice and (now := space.history(1)) and now != last:
+            self.notice = f"{now[0].summary}."
+        if report and report.steps and (adapted := space.report) != report:
+            self.notice += ADAPTED if adapted else NOT_ADAPTED
+
+    def _act(self) -> None:
+        space, get = self._workspace, lambda name: self._sent.get(name, "")
+        seen = int(get("change")) if get("change").isdecimal() else 0
+        match get("action"):
+            case "open":
+                self.concept, self._result = space.concept(get("value")), "concept"
+            case "save":
+                self._save({name: get(name) for name in FORM})
+            case "edit":
+                self._draft = {name: get(name.removeprefix("old_")) for name in FORM}
+                self._result = "form"
+            case "cancel":
+                self._result = "concept"
+            case "remove":
+                space.remove(*map(get, PARTS))
+                if left := space.graph.between(fold(get("head")), fold(get("tail"))):
+                    self.notice = f"Removed. The two are still linked: {left[0]}."
+            case "unlink":  # Its result is the new plan, where the visitor is looking already.
+                space.unlink(get("head"), get("tail"))
+                self.concept, self._result = self.concept or get("head"), ""
+            case "example":
+                space.add_example(get("value"))
+            case "undo":
+                self.notice = f"Undid: {space.undo(seen)}."
+            case "redo":
+                self.notice = f"Redid: {space.redo(seen)}."
+            case "reset":
+                space.reset(seen)
+                self.notice = "Deleted all your edits."
+            case "import":
+                self._import(get("name"), base64.b64decode(get("data")))
+            case _:
+                self._result = "editor"
+
+    def editor_panel(self) -> str:
+        space, graph = self._workspace, self._workspace.graph
+        concept = space.concept(self.concept) if self.concept else ""
+        triples = sorted(graph.triples(concept), key=lambda t: (t.origin != TAUGHT, -t.weight))
+        links: dict[str, Triple] = {}
+        for triple in triples:
+            links.setdefault(triple.tail if triple.head == concept else triple.head, triple)
+        drawn = list(links.values())[:DRAWN]
+        by_relation = groupby(sorted(triples, key=lambda t: t.relation), lambda t: t.relation)
+        groups = [(relation, list(found)) for relation, found in by_relation]
+        groups.sort(key=lambda group: group[1][0].origin != TAUGHT)
+        return render(
+            "editor.html",
+            **wording(graph),
+            concept=concept,
+            stamp=secrets.token_hex(4),
+            known=concept in graph,
+            suggestions=space.suggestions(concept) if concept else [],
+            drawing=drawn
+            and view.draw(view.neighbourhood(concept, drawn), graph.spelled, SCRIPT_URL),
+            groups=groups,
+            listed=LISTED,
+            relations=sorted({*RELATIONS, *(t.relation for t in space.changes.added.values())}),
+            draft=self._draft,
+            doubt=self._doubt,
+            notice=self.notice,
+            result=self._result,
+            history=space.history(HISTORY),
+            undone=space.undone,
+            added=space.changes.added,
+            key_of=key_of,
+            limit=MAX_BROWSER_BYTES,
+        )
+
+    def report_panel(self, *, is_result: bool = False) -> str:
+        space = self._workspace
+        return render(
+            "adaptation.html",
+            **wording(space.graph),
+            report=space.report,
+            stamp=secrets.token_hex(4) if is_result else "",
+            examples=space.changes.examples,
+        )
+
+    def _save(self, form: dict[str, str]) -> None:
+        """A name that is one typo from a known concept is asked about first."""
+        space = self._workspace
+        for part in ("head", "tail"):
+            old = fold(form[f"old_{part}"])
+            if part in form["sure"] or not form[part].strip() or fold(form[part]) == old:
+                continue
+            # The name that is being corrected is no answer.
+            if near := [name for name in space.suggestions(form[part]) if fold(name) != old]:
+                self._draft, self._doubt = form, {"part": part, "near": near}
+                self._result = "form"
+                return
+        last = space.history(1)
+        triple = (form["head"], form["relation"], form["tail"], form["weight"])
+        if form["old_head"]:
+            space.change([form[f"old_{part}"] for part in PARTS], *triple)
+        else:
+            space.add(*triple)
+        self.concept = form["head"]
+        if space.history(1) == last:
+            self.notice = "Your graph has that triple already, so nothing changed."
+
+    def _import(self, name: str, data: bytes) -> None:
+        """The file is on disk only while it is read."""
+        with tempfile.TemporaryDirectory() as folder:
+            plain = "".join(c if c.isalnum() or c in " .-" else "_" for c in name[-60:])
+            (path := Path(folder) / (plain.lstrip(".") or "file")).write_bytes(data)
+            self.notice = str(self._workspace.import_file(path))

@@ -1,0 +1,1 @@
+"""`segue graph build`: from ConceptNet, WordNet and word vectors to a compiled graph."""

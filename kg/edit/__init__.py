@@ -1,0 +1,1 @@
+"""Edits to the graph: what they come to, the graph that they make, and their files."""

@@ -1,0 +1,117 @@
+"""What a conversation gives the next line to work with: its subjects, and the routes from them."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from kg.concepts import ConceptFinder, Mention, new_subject
+from kg.edit.overlay import EditedGraph
+from kg.encoder import Encoder, unit
+from kg.plan.planner import ROUTES, Plan, Planner
+from kg.words import mentions, same_word, words
+from models.transcript import Line
+
+MAX_TURNS = 8
+SOURCES = 3  # Of the message's concepts, how many routes may start from.
+ASIDE = 4.0  # The cost of starting from a concept, for each unit less salient than the first.
+PERSIST = 0.7  # The cost of going on from the bot's own keyword when the visitor named another.
+GIST = 0.35  # With nothing named to go on from, a topic this like the message will do,
+GIST_WORDS = 4  # if it is this long: "meh" is as like "brother" as that.
+HASTE = 0.12  # Added to each hop's cost for each turn gone, so that a drifting chat still arrives.
+
+
+@dataclass(frozen=True)
+class Heard:
+    """What the next line has to answer."""
+
+    subjects: tuple[Mention, ...]
+    encoded: np.ndarray
+    """The encoder's vectors of the last line and, if that has no subject, of the one before."""
+    shifted: bool = False
+    """Whether it changed the subject. Then only its new part was heard."""
+
+
+@dataclass(frozen=True)
+class Outlook:
+    """One moment of a conversation toward a target."""
+
+    lines: Sequence[Line]
+    target: str
+    turns_gone: int
+    """The turns toward this target, which are the last in `lines` that have keywords."""
+    heard: Heard
+    message: np.ndarray
+    """What was heard, as one vector among the concepts."""
+    sources: dict[str, float]
+    """The concepts that may be picked up, each with the cost of doing so."""
+    used: tuple[str, ...]
+
+    @property
+    def is_met(self) -> bool:
+        """Whether the last line brought up the target itself."""
+        is_subject = any(same_word(s.concept, self.target) for s in self.heard.subjects)
+        return is_subject or mentions(self.lines[-1].text, self.target)
+
+
+class Steering:
+    def __init__(self, planner: Planner, encoder: Encoder) -> None:
+        self.planner, self.graph = planner, planner.graph
+        self.finder = ConceptFinder(planner.graph)
+        self.encoder, self.encode = encoder, encoder.encode_line
+
+    def edited(self, graph: EditedGraph) -> "Steering":
+        return Steering(self.planner.edited(graph), self.encoder)
+
+    def subjects(self, text: str) -> tuple[Mention, ...]:
+        found = self.finder.find(text, self.graph.vectors.place(self.encode(text)))
+        return tuple(mention for mention in found if mention.is_subject)
+
+    def hear(self, lines: Sequence[Line]) -> Heard:
+        """After a bare "no", what is answered is the line before it."""
+        last = lines[-1].text
+        if (news := new_subject(last)) and (subjects := self.subjects(news)):
+            return Heard(subjects, self.encode(news)[None], shifted=True)
+        if (subjects := self.subjects(last)) or len(lines) == 1:
+            return Heard(subjects, self.encode(last)[None])
+        before = lines[-2]
+        subjects = () if before.keyword else self.subjects(before.text)
+        return Heard(subjects, np.stack([self.encode(before.text), self.encode(last)]))
+
+    def outlook(self, lines: Sequence[Line], target: str, turns_gone: int = 0) -> Outlook:
+        heard = self.hear(lines)
+        steered = [line for line in lines if line.keyword]
+        recent = steered[max(0, len(steered) - turns_gone) :]
+        used = tuple(word for line in recent for word in (line.source, line.keyword) if word)
+        if recent:  # After "Do you sing in the shower?", a question on singing would be the same.
+            used += tuple(self.finder.spot(recent[-1].text))
+        subjects = heard.subjects[:SOURCES]
+        sources = {m.concept: ASIDE * (subjects[0].salience - m.salience) for m in subjects}
+        own = next((line.keyword for line in reversed(lines[-2:]) if line.keyword), None)
+        if own and not heard.shifted:
+            sources[own] = min(sources.get(own, PERSIST), PERSIST)
+        message = self.graph.vectors.place(unit(heard.encoded.sum(axis=0)))
+        if not sources and len(words(lines[-1].text)) >= GIST_WORDS:
+            sources = self._gist(message)
+        return Outlook(tuple(lines), target, turns_gone, heard, message, sources, used)
+
+    def _gist(self, message: np.ndarray) -> dict[str, float]:
+        """The topics that a message is about without naming them, as "rent" is about landlords."""
+        topics = np.flatnonzero(self.graph.traits.topic)
+        likeness = self.graph.matrix[topics] @ message
+        return {
+            self.graph.concepts[topics[at]]: ASIDE * float(likeness.max() - likeness[at])
+            for at in np.argsort(-likeness)[:SOURCES]
+            if likeness[at] >= GIST
+        }
+
+    def plan(self, outlook: Outlook, count: int = ROUTES) -> Plan:
+        return self.planner.plan(
+            outlook.sources,
+            outlook.target,
+            used=outlook.used,
+            turns_left=MAX_TURNS - outlook.turns_gone,
+            haste=HASTE * outlook.turns_gone,
+            message=outlook.message,
+            count=count,
+        )

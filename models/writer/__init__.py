@@ -1,0 +1,1 @@
+"""The writer, which words each reply."""

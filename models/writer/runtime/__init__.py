@@ -1,0 +1,1 @@
+"""Runs a language model: in ONNX Runtime on a CPU, or in torch."""

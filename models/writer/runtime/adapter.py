@@ -1,0 +1,56 @@
+"""A trained writer: the pretrained model that is its base, and the files of its adapter."""
+
+import json
+from dataclasses import dataclass
+from pathlib import Path
+
+from safetensors import SafetensorError, safe_open
+
+
+@dataclass(frozen=True)
+class Base:
+    name: str
+    """Also that of its shipped writer."""
+    title: str
+    repo: str
+    start: int
+    """The token that opens every dialogue."""
+    rank: int
+    """Of LoRA. Each gives an adapter of about 9 MB."""
+    scale: int
+    """LoRA's alpha over its rank. A low rank learns too slowly without it."""
+
+
+GPT2 = Base("gpt2", "GPT-2", "openai-community/gpt2", start=50256, rank=32, scale=1)
+SMOLLM = Base("smollm", "SmolLM2", "HuggingFaceTB/SmolLM2-360M-Instruct", start=1, rank=8, scale=4)
+BASES = {base.name: base for base in (GPT2, SMOLLM)}
+
+
+SHIPPED = {name: Path(__file__).parents[2] / "weights" / name for name in BASES}
+VISITOR = SHIPPED["gpt2"].with_name("visitor")
+CONFIG = "adapter_config.json"
+WEIGHTS = "adapter_model.safetensors"
+CALIBRATION = "calibration.safetensors"
+FILES = (CONFIG, WEIGHTS, CALIBRATION)
+
+
+def find_adapter(writer: str | Path) -> Path:
+    """The folder of a writer: a shipped one's name, or what `segue train writer` wrote."""
+    folder = SHIPPED.get(writer, Path(writer)) if isinstance(writer, str) else writer
+    if not all((folder / name).is_file() for name in FILES):
+        raise ValueError(
+            f"There is no writer {str(writer)!r}: "
+            f"use {', '.join(SHIPPED)}, or a folder from `segue train writer`."
+        )
+    try:
+        base_of(folder)
+        for name in (WEIGHTS, CALIBRATION):
+            safe_open(folder / name, "numpy")
+    except (ValueError, LookupError, TypeError, SafetensorError) as error:
+        raise ValueError(f"The writer in {folder} is damaged: copy or train it again.") from error
+    return folder
+
+
+def base_of(folder: Path) -> Base:
+    repo = json.loads((folder / CONFIG).read_bytes())["base_model_name_or_path"]
+    return {base.repo: base for base in BASES.values()}[repo]

@@ -1,0 +1,96 @@
+"""The ONNX nodes that both bases are made of."""
+
+from typing import Any
+
+import numpy as np
+import onnx
+from onnx import TensorProto, helper, numpy_helper
+
+from models.writer.runtime.convert.weights import Affine
+
+LEVELS = 63  # Seven bits a weight: with eight, AVX2's 16-bit sums of products overflow.
+BLOCK = 32
+CONTRIB = "com.microsoft"
+
+
+class Builder:
+    def __init__(self) -> None:
+        self.nodes: list[onnx.NodeProto] = []
+        self._model = helper.make_model(
+            helper.make_graph([], "writer", [], []),
+            opset_imports=[helper.make_opsetid("", 20), helper.make_opsetid(CONTRIB, 1)],
+            ir_version=10,
+        )
+
+    def constant(self, array: np.ndarray) -> str:
+        constants = self._model.graph.initializer
+        constants.append(numpy_helper.from_array(array, f"constant{len(constants)}"))
+        return constants[-1].name
+
+    def add(self, operator: str, *inputs: str, **attributes: Any) -> str:
+        output = f"value{len(self.nodes)}"
+        self.nodes.append(helper.make_node(operator, inputs, [output], **attributes))
+        return output
+
+    def embed(self, table: np.ndarray) -> str:
+        words = self.add("Gather", self.constant(table.astype(np.float16)), "ids")
+        return self.add("Cast", words, to=TensorProto.FLOAT)
+
+    def split(self, state: str, widths: np.ndarray) -> list[str]:
+        outputs = [f"value{len(self.nodes)}.{number}" for number in range(len(widths))]
+        inputs = [state, self.constant(widths.astype(np.int64))]
+        self.nodes.append(helper.make_node("Split", inputs, outputs, axis=-1))
+        return outputs
+
+    def linear(self, state: str, affine: Affine) -> str:
+        """Overwrites the matrix, as the output layer's is too large to copy freely."""
+        matrix, bias = affine
+        scale = np.maximum(matrix.max(axis=0), -matrix.min(axis=0)) / LEVELS
+        matrix /= scale
+        levels = self.constant(np.rint(matrix, out=matrix).astype(np.int8))
+        inputs = (state, levels, self.constant(scale), "", self.constant(bias))
+        return self.add("DynamicQuantizeMatMul", *inputs, domain=CONTRIB)
+
+    def blockwise(self, state: str, affine: Affine) -> str:
+        matrix, bias = affine
+        width, outputs = matrix.shape
+        blocks = matrix.T.reshape(outputs, width // BLOCK, BLOCK)
+        scale = np.abs(blocks).max(axis=2) / 127
+        levels = self.constant((np.rint(blocks / scale[:, :, None]) + 128).astype(np.uint8))
+        inputs = (state, levels, self.constant(scale), "", "", self.constant(bias))
+        shape = {"K": width, "N": outputs, "bits": 8, "block_size": BLOCK}
+        return self.add("MatMulNBits", *inputs, domain=CONTRIB, accuracy_level=4, **shape)
+
+    def attend(self, parts: list[str], layer: int, heads: int, shared_heads: int) -> str:
+        """Attention that appends to the caller's cache in place, under the caller's mask.
+
+        `parts` are the queries, keys and values, or all three packed into the first.
+        """
+        cache = [f"keys{layer}", f"values{layer}"]
+        inputs = [*parts, *cache, "last", "length", "", "", "", "mask"]
+        outputs = [f"attended{layer}", *(f"new_{name}" for name in cache)]
+        sizes: dict[str, Any] = {"num_heads": heads, "kv_num_heads": shared_heads}
+        self.nodes.append(
+            helper.make_node("GroupQueryAttention", inputs, outputs, domain=CONTRIB, **sizes)
+        )
+        return outputs[0]
+
+    def model(self, logits: str, layers: int, cache_shape: list[int | None]) -> onnx.ModelProto:
+        self.nodes.append(helper.make_node("LogSoftmax", [logits], ["log_probs"], axis=-1))
+        value, graph = helper.make_tensor_value_info, self._model.graph
+        cache = [f"{part}{layer}" for layer in range(layers) for part in ("keys", "values")]
+        graph.node.extend(self.nodes)
+        graph.input.extend(
+            [
+                value("ids", TensorProto.INT64, [1, "new"]),
+                value("positions", TensorProto.INT64, [1, "new"]),
+                value("mask", TensorProto.FLOAT, [1, 1, "new", "all"]),
+                value("wanted", TensorProto.INT64, ["rows"]),
+                value("last", TensorProto.INT32, [1]),
+                value("length", TensorProto.INT32, []),
+                *(value(name, TensorProto.FLOAT, cache_shape) for name in cache),
+            ]
+        )
+        graph.output.append(value("log_probs", TensorProto.FLOAT, [1, "rows", None]))
+        graph.output.extend(value(f"new_{name}", TensorProto.FLOAT, cache_shape) for name in cache)
+        return self._model

@@ -1,0 +1,55 @@
+"""A base's tensors, read one at a time, with the adapter's low-rank updates added."""
+
+import json
+from pathlib import Path
+
+import numpy as np
+from safetensors import safe_open
+from safetensors.numpy import load_file
+
+from kg.hub import reading
+from models.writer.runtime import adapter
+
+SMOOTHING = 0.5  # The share of a channel's spread that moves from the activations to the weights.
+
+Affine = tuple[np.ndarray, np.ndarray]  # (inputs, outputs) weights, and their bias.
+
+
+class Weights:
+    def __init__(self, base: Path, folder: Path) -> None:
+        with reading(base):
+            self._base = safe_open(base, "torch")  # NumPy has no bfloat16.
+        self._lora = load_file(folder / adapter.WEIGHTS)
+        self.calibration = load_file(folder / adapter.CALIBRATION)
+        config = json.loads((folder / adapter.CONFIG).read_text("utf-8"))
+        self._scale = config["lora_alpha"] / config["r"]
+
+    def __getitem__(self, name: str) -> np.ndarray:
+        return self._base.get_tensor(name).float().numpy().copy()
+
+    def update(self, name: str) -> np.ndarray:
+        """What the adapter adds to a matrix, (inputs, outputs)."""
+        down, up = (
+            self._lora[f"base_model.model.{name}.lora_{half}.weight"].astype(np.float64)
+            for half in "AB"
+        )
+        # In float32 the product's rounding would depend on the number of threads.
+        return (self._scale * (up @ down).T).astype(np.float32)
+
+    def rebalanced(self, norm: str, affine: Affine) -> tuple[np.ndarray, np.ndarray, Affine]:
+        """The mean to take from a norm's output, the scale to divide it by, and the new matrix.
+
+        Both then quantise well. The old matrix is overwritten.
+        """
+        matrix, bias = affine
+        mean, spread = (self.calibration[f"{norm}.{part}"] for part in ("mean", "spread"))
+        size = np.sqrt(np.einsum("io,io->i", matrix, matrix) / matrix.shape[1])
+        scale = np.maximum(spread, 1e-5) ** SMOOTHING / size ** (1 - SMOOTHING)
+        bias = bias + np.einsum("i,io->o", mean, matrix)
+        matrix *= scale[:, None]
+        return mean, scale, (matrix, bias)
+
+    def head(self, embeddings: str) -> Affine:
+        head = self[embeddings]
+        head -= head.mean(axis=0)  # The softmax ignores what all tokens share; quantising does not.
+        return head.T, np.zeros(len(head), np.float32)

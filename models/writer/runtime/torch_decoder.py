@@ -1,0 +1,100 @@
+"""The writer in torch: for training, for a GPU, and as the exact reference of the fast runtime."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import torch
+from peft import PeftModel, get_peft_model_state_dict
+from safetensors.torch import save_file
+from transformers import AutoModelForCausalLM, DynamicCache, PreTrainedModel
+
+from kg.hub import model_file, reading
+from models.writer.runtime import adapter
+from models.writer.runtime.adapter import GPT2, Base
+from models.writer.runtime.decoder import Step
+
+# Dropout is slow on a CPU, and one epoch of LoRA does not need it. The activation is GPT-2's own,
+# as one fused operation.
+GPT2_OPTIONS = {
+    "activation_function": "gelu_pytorch_tanh",
+    **dict.fromkeys(("attn_pdrop", "embd_pdrop", "resid_pdrop"), 0.0),
+}
+
+
+def load_base(base: Base = GPT2, dtype: torch.dtype = torch.float32) -> Any:
+    model_file(base.repo, "config.json")
+    options = dict(GPT2_OPTIONS if base == GPT2 else {})
+    if dtype == torch.bfloat16:
+        options["attn_implementation"] = "eager"  # On a CPU, the fused kernel's gradient is slow.
+    with reading(model_file(base.repo, "model.safetensors")) as path:
+        return AutoModelForCausalLM.from_pretrained(path.parent, dtype=dtype, **options)
+
+
+def load_merged(folder: Path) -> Any:
+    base = load_base(adapter.base_of(folder))
+    return PeftModel.from_pretrained(base, folder).merge_and_unload().eval()
+
+
+def save_adapter(model: PeftModel, base: Base, folder: Path) -> None:
+    """peft's format, in half precision, naming the base by its public name and not by its path."""
+    folder.mkdir(parents=True, exist_ok=True)
+    weights = {name: value.half() for name, value in get_peft_model_state_dict(model).items()}
+    save_file(weights, folder / adapter.WEIGHTS)
+    config = model.peft_config["default"]
+    config.base_model_name_or_path = base.repo
+    config.save_pretrained(str(folder))
+
+
+@torch.no_grad()
+def calibrate(model: PreTrainedModel, samples: Sequence[Sequence[int]], folder: Path) -> None:
+    """Save what `models.writer.runtime.convert` needs to quantise safely. Each sample opens with the start token.
+
+    That is each norm's mean and spread by channel, and the start token's exact keys and values:
+    its activations are a hundred times any other token's, and every later token attends to it.
+    """
+    seen, body = defaultdict(list), model.base_model
+    hooks = [
+        module.register_forward_hook(lambda _, __, out, name=name: seen[name].append(out[0, 1:]))
+        for name, module in body.named_modules()
+        if type(module).__name__.endswith("Norm")
+    ]
+    for ids in samples:
+        body(torch.tensor([ids], device=model.device))
+    for hook in hooks:
+        hook.remove()
+    found = {}
+    for name, outputs in seen.items():
+        found[f"{name}.spread"], found[f"{name}.mean"] = torch.std_mean(torch.cat(outputs), dim=0)
+    cache = body(torch.tensor([samples[0][:1]], device=model.device)).cache
+    start = [torch.stack([layer.keys[0, :, 0], layer.values[0, :, 0]]) for layer in cache.layers]
+    found["start"] = torch.stack(start)  # (layers, 2, heads, head width)
+    save_file(found, folder / adapter.CALIBRATION)
+
+
+class TorchDecoder:
+    def __init__(self, model: PreTrainedModel, base: Base = GPT2) -> None:
+        self._model, self._start = model, base.start
+
+    @torch.inference_mode()
+    def begin(self, capacity: int) -> Step:
+        model, device, cache = self._model, self._model.device, DynamicCache()
+        model.base_model(torch.tensor([[self._start]], device=device), cache=cache)
+
+        @torch.inference_mode()
+        def step(
+            ids: np.ndarray, positions: np.ndarray, sees: np.ndarray, wanted: np.ndarray
+        ) -> np.ndarray:
+            mask = torch.where(torch.tensor(sees), 0.0, torch.finfo(model.dtype).min)
+            logits = model(
+                torch.tensor(ids, device=device)[None],
+                position_ids=torch.tensor(positions, device=device)[None],
+                attention_mask=mask.to(device, model.dtype)[None, None],
+                cache=cache,
+                logits_to_keep=torch.tensor(wanted, device=device),
+            ).logits
+            return logits[0].float().log_softmax(dim=-1).cpu().numpy()
+
+        return step
