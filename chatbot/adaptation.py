@@ -7,11 +7,11 @@ from collections.abc import Iterator, Sequence
 from dataclasses import asdict, dataclass
 from functools import lru_cache
 from itertools import chain, islice
-from typing import TYPE_CHECKING
 
 import numpy as np
 
-from chatbot.systems.base import Cue
+from chatbot.systems import DEFAULT
+from chatbot.systems.catalog import Systems
 from kg.edit.changes import Changes
 from kg.words import mentions
 from models.context import Steering
@@ -22,9 +22,6 @@ from models.keyword.situation import planned
 from models.training import few_shot
 from models.training.adml import Weights
 from models.transcript import Line
-
-if TYPE_CHECKING:
-    from chatbot.bot import Bot
 
 SHOTS, QUERIES = 3, 4
 MAX_LESSONS = 25  # The newest triples. Each takes about a third of a second.
@@ -77,13 +74,13 @@ class Report:
         return cls(**saved | {"responses": [Response(**one) for one in saved["responses"]]})
 
 
-def adapt(bot: "Bot", steering: Steering, changes: Changes) -> tuple[Weights, Report]:
+def adapt(systems: Systems, steering: Steering, changes: Changes) -> tuple[Weights, Report]:
     """Always starts from the meta-trained model, so the result depends on the edits alone."""
-    started, model = time.perf_counter(), bot.policy
+    started, model = time.perf_counter(), systems.policy
     lessons = dict(islice(_lessons(steering, changes), MAX_LESSONS))
     queries = [trial for _, held_out in lessons.values() for trial in held_out]
     support = [trial for own, _ in lessons.values() for trial in own]
-    practised = {trial.outlook.lines[-1].text for trial in support}
+    practised = {trial.context.lines[-1].text for trial in support}
     shifts: Weights = {}
     losses: list[float] = []
     if lessons:
@@ -95,13 +92,12 @@ def adapt(bot: "Bot", steering: Steering, changes: Changes) -> tuple[Weights, Re
         )
     adapted, held_out = model.shifted(shifts), few_shot.taught(model, queries)
     before, after = (few_shot.right(one, held_out) for one in (model, adapted))
-    shown = queries[int(np.argmax(after & ~before))].outlook
-    cue = (shown.lines, shown.target)
+    shown = queries[int(np.argmax(after & ~before))].context
     responses = [
-        _respond(bot, *setting, *cue)
-        for setting in ((bot.steering, model), (steering, model), (steering, adapted))
+        _respond(systems, *setting, shown.lines, shown.target)
+        for setting in ((systems.graphs.steering(), model), (steering, model), (steering, adapted))
     ]
-    others, sources = _unrelated(bot), {lesson.source for lesson in lessons}
+    others, sources = _unrelated(systems), {lesson.source for lesson in lessons}
     same = others.same(few_shot.choices(model, others.samples), adapted, sources)
     return shifts, Report(
         before=float(before.mean()),
@@ -155,23 +151,23 @@ def _after_removals(steering: Steering, changes: Changes) -> Iterator[Trial]:
     for source, _, keyword in removed[:MAX_LESSONS]:
         if not steering.graph.between(source, keyword):
             for lines in islice(framed(steering, source, random.Random(source)), QUERIES):
-                options = planned(steering, outlook := steering.outlook(lines, keyword))
-                right = np.array([step != Lesson(source, keyword) for step in steps_of(options)])
-                if right.any() and not outlook.is_met:
-                    yield Trial(outlook, options, right)
+                situation = planned(steering, context := steering.context(lines, keyword))
+                right = np.array([step != Lesson(source, keyword) for step in steps_of(situation)])
+                if right.any() and not context.is_met:
+                    yield Trial(context, situation, right)
 
 
 @lru_cache(1)
-def _unrelated(bot: "Bot") -> few_shot.Unrelated:
-    steering = Steering(bot.graphs.built, bot.encoder)
-    return few_shot.Unrelated(bot.policy, steering, labels.choices("validation")[:UNRELATED])
+def _unrelated(systems: Systems) -> few_shot.Unrelated:
+    steering = Steering(systems.graphs.built, systems.graphs.encoder)
+    return few_shot.Unrelated(systems.policy, steering, labels.choices("validation")[:UNRELATED])
 
 
 def _respond(
-    bot: "Bot", steering: Steering, model: AdaptableModel, lines: Sequence[Line], target: str
+    systems: Systems, steering: Steering, model: AdaptableModel, lines: Sequence[Line], target: str
 ) -> Response:
-    system = bot.topkg(steering, model)
-    with bot.busy:
-        (reply,) = system.reply([Cue(lines, target, 0, np.random.default_rng(0))])
-    choices = islice(reply.move.choices.items(), SHOWN_CHOICES)
-    return Response({steering.graph.spelled(word): share for word, share in choices}, reply.text)
+    system = systems.get(DEFAULT, steering, model)
+    with systems.busy:
+        move = system.reply(steering.context(lines, target))
+    choices = islice(move.choices.items(), SHOWN_CHOICES)
+    return Response({steering.graph.spelled(word): share for word, share in choices}, move.text)

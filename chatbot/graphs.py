@@ -3,6 +3,8 @@
 from functools import cached_property, lru_cache
 from pathlib import Path
 
+import numpy as np
+
 from chatbot.inputs import clean_concept
 from chatbot.storage.database import DatabaseFile
 from chatbot.storage.workspaces import EVERYONE, EditStore
@@ -10,12 +12,15 @@ from kg.edit.changes import Changes
 from kg.edit.overlay import EditedGraph
 from kg.encoder import Encoder
 from kg.graph import ABOUT, BUILT_IN, Graph
-from kg.plan.planner import Planner, Route
+from kg.plan.planner import Planner
+from kg.plan.search import Route
 from kg.triple import IMPORTED, TAUGHT
 from kg.words import same_word
 from models.classifier import Classifier
+from models.context import Steering
 from models.weights import CLASSIFIER, find_weights
 
+TARGET_KINDS = ("animal", "food", "nature", "object", "plant")
 KEPT = 24  # Workspaces whose graph is held ready. Each takes a few megabytes.
 
 
@@ -32,6 +37,19 @@ class Graphs:
     @cached_property
     def classifier(self) -> Classifier:
         return Classifier(find_weights(self._weights, CLASSIFIER))
+
+    def steering(self, key: str = EVERYONE) -> Steering:
+        return Steering(self.planner(key), self.encoder)
+
+    def random_target(self, rng: np.random.Generator, *, besides: str | None = None) -> str:
+        """Something concrete that everyone knows."""
+        targets = rng.permutation(self._targets).tolist()
+        return next(x for x in targets if x != besides and self.classifier.subject(x) == "fine")
+
+    @cached_property
+    def _targets(self) -> list[str]:
+        graph = self.built.graph
+        return [topic for topic in graph.topics() if graph.kind(topic) in TARGET_KINDS]
 
     def beneath(self, key: str) -> Planner:
         """What the changes under this key are laid over."""

@@ -1,11 +1,14 @@
 """What calls for care in a message or a target, and the fixed words that answer it."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Container, Sequence
+from dataclasses import replace
+from itertools import takewhile
 
 import numpy as np
 
-from chatbot.inputs import MAX_MESSAGE, UNFIT, clean_message
+from chatbot.inputs import MAX_MESSAGE, UNFIT, clean_concept, clean_message
+from chatbot.turn import Phase, Turn
 from kg.concepts import new_subject
 from kg.words import fold
 from models.classifier import Classifier
@@ -86,20 +89,36 @@ def accept_message(classifier: Classifier, text: str) -> str:
     return clean_message(text)
 
 
+def accept_target(classifier: Classifier, text: str, known: Container[str]) -> str:
+    """The concept that a typed target means, unless it is malformed or harmful."""
+    return check_target(classifier, clean_concept(text, known))
+
+
 def check_target(classifier: Classifier, target: str) -> str:
     if classifier.is_refused(target):
         raise ValueError(UNFIT.format("target"))
     return target
 
 
-def caring_words(concern: str, said: Sequence[str]) -> str:
-    """The reply to a concern. Where there is a choice, it is the one said longest ago."""
+def care_for(
+    turn: Turn, concern: str | None, leg: Sequence[Turn], steering: Steering
+) -> Turn | None:
+    """The turn answered in fixed words, if its concern or an earlier turn's calls for them."""
     if concern in HELP:
-        return HELP[concern]
-    return least_recent(SYMPATHY if concern == GRIEF else GENTLE, said)
+        return replace(turn, reply=HELP[concern], act=concern, phase=Phase.SUPPORT)
+    if turn.phase == Phase.SUPPORT:
+        return replace(turn, reply=STILL_HERE)
+    sad = list(takewhile(lambda earlier: earlier.act == GRIEF, reversed(leg)))
+    if sad and (concern or _is_still_grieving(steering, turn.message, sad[-1].message)):
+        concern = GRIEF
+    if not concern:
+        return None
+    said = [earlier.reply for earlier in (*leg, turn)]
+    reply = least_recent(SYMPATHY if concern == GRIEF else GENTLE, said)
+    return replace(turn, reply=reply, act=concern)
 
 
-def is_still_grieving(steering: Steering, message: str, news: str) -> bool:
+def _is_still_grieving(steering: Steering, message: str, news: str) -> bool:
     """Whether a message stays with the grave `news`, and does not bring up something else."""
     if new_subject(message):
         return False

@@ -4,29 +4,26 @@ import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from functools import lru_cache
-from typing import TYPE_CHECKING
 
 import safetensors.torch
 
 from chatbot.adaptation import NothingToLearnError, Report, adapt
 from chatbot.editor import Editor
 from chatbot.storage.workspaces import StoredAdaptation
+from chatbot.systems.catalog import Systems
 from models.context import Steering
 from models.keyword.adaptable import AdaptableModel
 from models.weights import packed
 
-if TYPE_CHECKING:
-    from chatbot.bot import Bot
-
 
 class Workspace(Editor):
-    def __init__(self, bot: "Bot", key: str) -> None:
-        super().__init__(bot.graphs, key)
-        self._bot = bot
+    def __init__(self, systems: Systems, key: str) -> None:
+        super().__init__(systems.graphs, key)
+        self._systems = systems
 
     @property
     def steering(self) -> Steering:
-        return Steering(self._graphs.planner(self.key), self._graphs.encoder)
+        return self._graphs.steering(self.key)
 
     @property
     def report(self) -> Report | None:
@@ -37,16 +34,16 @@ class Workspace(Editor):
     @property
     def model(self) -> AdaptableModel:
         stored = self._adaptation()
-        return _adapted(self._bot, stored) if stored else self._bot.policy
+        return _adapted(self._systems, stored) if stored else self._systems.policy
 
     def adapt(self) -> Report:
         """Take a few gradient steps on the edits. Chats go on, and then use the result."""
         version, steering, changes = self._store.version(self.key), self.steering, self.changes
         if not (changes.added or changes.removed):
             raise NothingToLearnError("There is nothing to adapt to yet. Edit the graph first.")
-        shifts, report = adapt(self._bot, steering, changes)
+        shifts, report = adapt(self._systems, steering, changes)
         saved = safetensors.torch.save({name: shift.cpu() for name, shift in shifts.items()})
-        base = packed(self._bot.policy)
+        base = packed(self._systems.policy)
         self._store.add_adaptation(self.key, version, base, zlib.compress(saved), report.to_json())
         return report
 
@@ -81,8 +78,12 @@ class Workspace(Editor):
 
 
 @lru_cache(16)
-def _adapted(bot: "Bot", stored: StoredAdaptation) -> AdaptableModel:
+def _adapted(systems: Systems, stored: StoredAdaptation) -> AdaptableModel:
     model = AdaptableModel()
-    model.load_state_dict(safetensors.torch.load(bot.graphs.store.model(stored.model)))
+    model.load_state_dict(safetensors.torch.load(systems.graphs.store.model(stored.model)))
     shifts = safetensors.torch.load(zlib.decompress(stored.shifts))
-    return model.reading(bot.graph.vectors).shifted(shifts).to(bot.policy.head.memory.device)
+    return (
+        model.reading(systems.graphs.built.graph.vectors)
+        .shifted(shifts)
+        .to(systems.policy.head.memory.device)
+    )

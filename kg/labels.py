@@ -22,7 +22,7 @@ def read_natural_links() -> set[Pair]:
     return {pair(topic, other) for topic, *others in _rows("natural_links.tsv") for other in others}
 
 
-def read_leads() -> dict[Pair, int]:
+def read_grades() -> dict[Pair, int]:
     """For (subject, keyword), how well the keyword's question follows: 2 plainly, 1 passably."""
     rows = _rows("step_grades.tsv")
     return {(subject, word): int(grade) for word, grade, *subjects in rows for subject in subjects}

@@ -1,7 +1,8 @@
 """What a conversation gives the next line to work with: its subjects, and the routes from them."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+from typing import Any
 
 import numpy as np
 
@@ -22,39 +23,39 @@ HASTE = 0.12  # Added to each hop's cost for each turn gone, so that a drifting 
 
 
 @dataclass(frozen=True)
-class Heard:
-    """What the next line has to answer."""
-
-    subjects: tuple[Mention, ...]
-    encoded: np.ndarray
-    """The encoder's vectors of the last line and, if that has no subject, of the one before."""
-    shifted: bool = False
-    """Whether it changed the subject. Then only its new part was heard."""
-
-
-@dataclass(frozen=True)
-class Outlook:
-    """One moment of a conversation toward a target."""
+class Context:
+    """A conversation that waits for a line, and what was understood of it."""
 
     lines: Sequence[Line]
     target: str
     turns_gone: int
     """The turns toward this target, which are the last in `lines` that have keywords."""
-    heard: Heard
+    subjects: tuple[Mention, ...]
+    answered: np.ndarray
+    """The encoder's vectors of the last line and, if that has no subject, of the one before."""
     message: np.ndarray
-    """What was heard, as one vector among the concepts."""
+    """The same, as one vector among the concepts."""
     sources: dict[str, float]
     """The concepts that may be picked up, each with the cost of doing so."""
     used: tuple[str, ...]
+    rng: np.random.Generator = field(default_factory=lambda: np.random.default_rng(0))
+    reached: bool = False
+    """Whether the target has been said, so that there is nothing to steer to."""
+    speaker: str = "bot"
+    """Or "user", when the bot plays the visitor's side too."""
+    unwanted: Sequence[str] = ()
+    """Earlier tries at the line, not to be repeated."""
 
     @property
     def is_met(self) -> bool:
         """Whether the last line brought up the target itself."""
-        is_subject = any(same_word(s.concept, self.target) for s in self.heard.subjects)
+        is_subject = any(same_word(subject.concept, self.target) for subject in self.subjects)
         return is_subject or mentions(self.lines[-1].text, self.target)
 
 
 class Steering:
+    """Reads conversations, and plans them, on one graph."""
+
     def __init__(self, planner: Planner, encoder: Encoder) -> None:
         self.planner, self.graph = planner, planner.graph
         self.finder = ConceptFinder(planner.graph)
@@ -67,33 +68,41 @@ class Steering:
         found = self.finder.find(text, self.graph.vectors.place(self.encode(text)))
         return tuple(mention for mention in found if mention.is_subject)
 
-    def hear(self, lines: Sequence[Line]) -> Heard:
-        """After a bare "no", what is answered is the line before it."""
-        last = lines[-1].text
-        if (news := new_subject(last)) and (subjects := self.subjects(news)):
-            return Heard(subjects, self.encode(news)[None], shifted=True)
-        if (subjects := self.subjects(last)) or len(lines) == 1:
-            return Heard(subjects, self.encode(last)[None])
-        before = lines[-2]
-        subjects = () if before.keyword else self.subjects(before.text)
-        return Heard(subjects, np.stack([self.encode(before.text), self.encode(last)]))
-
-    def outlook(self, lines: Sequence[Line], target: str, turns_gone: int = 0) -> Outlook:
-        heard = self.hear(lines)
+    def context(
+        self, lines: Sequence[Line], target: str, turns_gone: int = 0, **more: Any
+    ) -> Context:
+        """`more` are the fields of a `Context` that the lines do not tell."""
+        subjects, answered, is_shifted = self._hear(lines)
         steered = [line for line in lines if line.keyword]
         recent = steered[max(0, len(steered) - turns_gone) :]
         used = tuple(word for line in recent for word in (line.source, line.keyword) if word)
         if recent:  # After "Do you sing in the shower?", a question on singing would be the same.
             used += tuple(self.finder.spot(recent[-1].text))
-        subjects = heard.subjects[:SOURCES]
-        sources = {m.concept: ASIDE * (subjects[0].salience - m.salience) for m in subjects}
+        sources = {
+            m.concept: ASIDE * (subjects[0].salience - m.salience) for m in subjects[:SOURCES]
+        }
         own = next((line.keyword for line in reversed(lines[-2:]) if line.keyword), None)
-        if own and not heard.shifted:
+        if own and not is_shifted:
             sources[own] = min(sources.get(own, PERSIST), PERSIST)
-        message = self.graph.vectors.place(unit(heard.encoded.sum(axis=0)))
+        message = self.graph.vectors.place(unit(answered.sum(axis=0)))
         if not sources and len(words(lines[-1].text)) >= GIST_WORDS:
             sources = self._gist(message)
-        return Outlook(tuple(lines), target, turns_gone, heard, message, sources, used)
+        heard = (subjects, answered, message, sources, used)
+        return Context(tuple(lines), target, turns_gone, *heard, **more)
+
+    def _hear(self, lines: Sequence[Line]) -> tuple[tuple[Mention, ...], np.ndarray, bool]:
+        """The subjects, the vectors of what is answered, and whether the subject was changed.
+
+        After a change only the new part is heard, and after a bare "no" the line before it too.
+        """
+        last = lines[-1].text
+        if (news := new_subject(last)) and (subjects := self.subjects(news)):
+            return subjects, self.encode(news)[None], True
+        if (subjects := self.subjects(last)) or len(lines) == 1:
+            return subjects, self.encode(last)[None], False
+        before = lines[-2]
+        subjects = () if before.keyword else self.subjects(before.text)
+        return subjects, np.stack([self.encode(before.text), self.encode(last)]), False
 
     def _gist(self, message: np.ndarray) -> dict[str, float]:
         """The topics that a message is about without naming them, as "rent" is about landlords."""
@@ -105,13 +114,13 @@ class Steering:
             if likeness[at] >= GIST
         }
 
-    def plan(self, outlook: Outlook, count: int = ROUTES) -> Plan:
+    def plan(self, context: Context, count: int = ROUTES) -> Plan:
         return self.planner.plan(
-            outlook.sources,
-            outlook.target,
-            used=outlook.used,
-            turns_left=MAX_TURNS - outlook.turns_gone,
-            haste=HASTE * outlook.turns_gone,
-            message=outlook.message,
+            context.sources,
+            context.target,
+            used=context.used,
+            turns_left=MAX_TURNS - context.turns_gone,
+            haste=HASTE * context.turns_gone,
+            message=context.message,
             count=count,
         )

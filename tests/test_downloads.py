@@ -11,7 +11,7 @@ import pytest
 
 from kg import encoder
 from kg.hub import SetupError
-from models.corpora import downloads as datasets
+from models.corpora import downloads
 
 BODY = b"x" * 5000
 
@@ -79,13 +79,13 @@ def test_a_damaged_model_file_is_named(tmp_path, monkeypatch):
 def test_data_is_kept_only_whole_and_checked_at_each_use(server, tmp_path, monkeypatch):
     monkeypatch.setenv("SEGUE_DATA", str(tmp_path))
     source = (f"{server.url}/dump", hashlib.sha256(BODY).hexdigest())
-    monkeypatch.setitem(datasets.SOURCES, datasets.CONCEPTNET_5, source)
+    monkeypatch.setitem(downloads.SOURCES, downloads.CONCEPTNET_5, source)
     server.mode = "cut"
     with pytest.raises(SetupError, match="Could not download"):
-        datasets.conceptnet_file("5.7")
+        downloads.conceptnet_file("5.7")
     server.mode = "whole"
-    path = datasets.conceptnet_file("5.7")
+    path = downloads.conceptnet_file("5.7")
     assert path.read_bytes() == BODY
     path.write_bytes(b"altered")
     with pytest.raises(SetupError, match="not the published file"):
-        datasets.conceptnet_file("5.7")
+        downloads.conceptnet_file("5.7")

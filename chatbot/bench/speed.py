@@ -16,11 +16,9 @@ from chatbot.bench import editing, rating, scale
 from chatbot.bench.server import serving
 from chatbot.bench.timing import MESSAGES, TARGETS, Row, medians, seconds
 from chatbot.bot import Bot
-from chatbot.evaluation.simulation import BATCH, Scene, simulate
 from chatbot.turn import lines_of
 from models.training.dialogues import BRIEF, bridges
 from models.transcript import Line
-from models.writer.decoding import Job
 from models.writer.loss import mean_loss
 from models.writer.runtime.adapter import GPT2, SHIPPED, SMOLLM
 from models.writer.runtime.decoder import Decoder
@@ -29,7 +27,6 @@ from models.writer.runtime.torch_decoder import TorchDecoder, load_merged
 CANDIDATES = 8
 TOKENS = 20
 TURNS_A_REPEAT = 4
-SELF_PLAY_SCENES = 18
 
 
 def report(home: Path, repeats: int) -> Iterator[Row]:
@@ -39,13 +36,12 @@ def report(home: Path, repeats: int) -> Iterator[Row]:
     yield from _beside_generate(bot, reference, repeats)
     validation = bridges(BRIEF)[1]
     fast, exact = (
-        mean_loss(decoder, bot.writer.prompter, validation)
-        for decoder in (bot.writer.sampler.decoder, TorchDecoder(reference))
+        mean_loss(decoder, bot.systems.writer.prompter, validation)
+        for decoder in (bot.systems.writer.sampler.decoder, TorchDecoder(reference))
     )
     yield "Validation loss, nats a token", f"{fast:.3f}; float32 {exact:.3f} ({fast - exact:+.3f})"
-    yield _step(bot.writer.sampler.decoder, reference, repeats)
+    yield _step(bot.systems.writer.sampler.decoder, reference, repeats)
     yield from _smollm(bot, repeats)
-    yield _self_play(bot)
     yield scale.long_conversation(bot, repeats)
     yield from scale.planning(bot)
     yield from editing.report(bot, repeats)
@@ -75,7 +71,7 @@ def _beside_generate(bot: Bot, reference: GPT2LMHeadModel, repeats: int) -> Iter
     """Both sides get the prompt of a conversation's second turn."""
     chat = bot.start(TARGETS[0], seed=0)
     *history, last = lines_of(chat.say(message) for message in MESSAGES[:2])
-    prompt = bot.writer.prompter.prompt(history, Line("bot", "", last.source, last.keyword))
+    prompt = bot.systems.writer.prompter.prompt(history, Line("bot", "", last.source, last.keyword))
     ids = torch.tensor([[GPT2.start, *prompt]])
     generate = partial(
         reference.generate,
@@ -86,7 +82,7 @@ def _beside_generate(bot: Bot, reference: GPT2LMHeadModel, repeats: int) -> Iter
         max_new_tokens=TOKENS,
         pad_token_id=GPT2.start,
     )
-    job = Job(prompt, last.keyword, CANDIDATES, np.random.default_rng(0))
+    job = (prompt, last.keyword, CANDIDATES, np.random.default_rng(0))
     turns: list[float] = []
 
     def converse() -> None:
@@ -94,7 +90,7 @@ def _beside_generate(bot: Bot, reference: GPT2LMHeadModel, repeats: int) -> Iter
         for message in MESSAGES[:TURNS_A_REPEAT]:
             turns.append(seconds(partial(scale.whole_turn, talk, message)))
 
-    ours = partial(bot.writer.sampler.sample, [job], exactly=TOKENS)
+    ours = partial(bot.systems.writer.sampler.sample, *job, exactly=TOKENS)
     many = partial(generate, num_return_sequences=CANDIDATES)
     fast, slow, one, _ = medians([ours, many, generate, converse], repeats)
     turn = statistics.median(turns[TURNS_A_REPEAT:])
@@ -116,7 +112,7 @@ def _smollm(bot: Bot, repeats: int) -> Iterator[Row]:
         turns += [seconds(partial(scale.whole_turn, talk, m)) for m in MESSAGES[:TURNS_A_REPEAT]]
     slow, fast = (1000 * statistics.median(turns[TURNS_A_REPEAT:]) for turns in times.values())
     yield "A turn with smollm", f"{slow:.0f} ms; gpt2 {fast:.0f} ms (ratio {slow / fast:.2f})"
-    writer = bot.writers.get("smollm")
+    writer = bot.systems.writers.get("smollm")
     quick, exact = (
         mean_loss(decoder, writer.prompter, bridges(BRIEF)[1])
         for decoder in (
@@ -148,18 +144,4 @@ def _step(decoder: Decoder, reference: GPT2LMHeadModel, repeats: int) -> Row:
         f"A decoding step; memory allows {limit:.1f} ms ({weights / limit / 1e6:.0f} GB/s)",
         f"{CANDIDATES} rows {many:.1f} ms ({many / limit:.1f} times); "
         f"1 row {one:.1f} ms ({one / limit:.1f} times)",
-    )
-
-
-def _self_play(bot: Bot) -> Row:
-    pairs = zip(itertools.cycle(MESSAGES[::2]), itertools.cycle(TARGETS))
-    scenes = [Scene((text,), target) for text, target in itertools.islice(pairs, SELF_PLAY_SCENES)]
-    rates = []
-    for batch in (BATCH, 1):
-        start = time.perf_counter()
-        turns = sum(len(t.turns) - 1 for t in simulate(bot, scenes, "self-play", batch=batch))
-        rates.append(turns / (time.perf_counter() - start))
-    return (
-        f"Self-play, {BATCH} conversations a batch",
-        f"{rates[0]:.1f} turns/s; one at a time {rates[1]:.1f} ({rates[0] / rates[1]:.2f} times)",
     )

@@ -1,4 +1,4 @@
-"""Medians of wall-clock times."""
+"""What the benchmarks' visitor says, and medians of wall-clock times."""
 
 import statistics
 import time

@@ -26,7 +26,11 @@ def evaluate() -> None:
 
 
 @evaluate.command()
-@click.option("--split", type=click.Choice(["test", "validation"]), default="test")
+@click.option(
+    "--split",
+    type=click.Choice(["test", "validation"]),
+    help="Tune on validation alone.  [default: validation, or test with --mtgp]",
+)
 @click.option("--targets", type=click.Choice(["easy", "hard", "mixed"]), default="easy")
 @click.option("--protocol", type=click.Choice(["self-play", "visitor", "terse"]), default="visitor")
 @click.option("--context", type=click.IntRange(1, 2), default=2, help="Utterances to start from.")
@@ -39,7 +43,7 @@ def evaluate() -> None:
 @writer_option
 @weights_option
 def tgconv(
-    split: str,
+    split: str | None,
     targets: str,
     protocol: str,
     context: int,
@@ -61,6 +65,7 @@ def tgconv(
     from kg.encoder import Encoder
     from models.transcript import read_transcripts
 
+    split = split or ("test" if mtgp else "validation")
     if mtgp and (scored or protocol not in MTGP or (split, targets) != ("test", "easy")):
         raise ValueError(
             "MTGP published the test rows' easy targets, in self-play and with a visitor."

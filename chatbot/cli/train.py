@@ -100,17 +100,17 @@ def ppo(out: Path, writer: str, **options: Any) -> None:
     """Tune the keyword model in self-play, and plot the learning curve."""
     from chatbot import Bot
     from chatbot.evaluation.self_play import SelfPlay
-    from models import weights as storage
+    from models import weights
     from models.corpora.public import tgconv_rows
     from models.keyword.model import KeywordModel
     from models.training.curve import plot_curve
     from models.training.ppo import Settings, train_ppo
 
-    bot = Bot.load(writer=writer, weights=out if storage.has_weights(out) else None)
-    model = KeywordModel.load(storage.find_weights(out, storage.SUPERVISED), bot.graph.vectors)
+    bot = Bot.load(writer=writer, weights=out if weights.has_weights(out) else None)
+    model = KeywordModel.load(weights.find_weights(out, weights.SUPERVISED), bot.graph.vectors)
     environment = SelfPlay(bot, tgconv_rows("training"))
     log = train_ppo(model, environment, Settings(**given(options)), out / "checkpoints")
-    storage.save_weights(model, out / storage.POLICY)
+    weights.save_weights(model, out / weights.POLICY)
     (out / "ppo.json").write_text(json.dumps(log, indent=1), "utf-8")
     plot_curve(log, out / "ppo.png")
     echo_table(([f"{value:.3g}" for value in entry.values()] for entry in log), list(log[0]))

@@ -135,7 +135,10 @@ class Benchmark:
                         one.queries, few_shot.choices(model, samples), one.unedited, strict=True
                     )
                     for trial, pick, old in picks:
-                        is_taught, changed = trial.taught[pick], trial.options.keywords[pick] != old
+                        is_taught, changed = (
+                            trial.taught[pick],
+                            trial.situation.keywords[pick] != old,
+                        )
                         yield Outcome(
                             name, count, seed, one.kind, bool(is_taught), changed, float(same)
                         )
@@ -154,16 +157,16 @@ class Benchmark:
                     list(
                         islice(trials(case.edited, case.new, islice(contexts, 3 * size), rng), size)
                     )
-                    for contexts, size in ((frames, FRAMED), (case.contexts, QUERIES))
+                    for contexts, size in ((frames, FRAMED), (case.openings, QUERIES))
                 )
                 if (len(support), len(queries)) == (FRAMED, QUERIES):
                     break
             yield Problem(kind, case.new, support, queries, list(map(self._unedited, queries)))
 
     def _unedited(self, trial: Trial) -> str:
-        outlook = self._steering.outlook(trial.outlook.lines, trial.outlook.target)
-        options = planned(self._steering, outlook)
-        return options.keywords[self._policy.probabilities(options.situation).argmax()]
+        context = self._steering.context(trial.context.lines, trial.context.target)
+        situation = planned(self._steering, context)
+        return situation.keywords[self._policy.probabilities(situation).argmax()]
 
     def _unrelated(self, split: str, sets: int) -> list[few_shot.Unrelated]:
         moments = labels.choices(split)[: max(1, sets) * UNRELATED]

@@ -4,8 +4,7 @@ from collections.abc import Iterator, Sequence
 
 from scipy.stats import binomtest
 
-from chatbot.inputs import clean_concept
-from chatbot.safety import CONCERNS, check_target, concern_of
+from chatbot.safety import CONCERNS, accept_target, concern_of
 from kg.offensive import is_offensive
 from models.classifier import Classifier
 from models.corpora.classifier_lines import read_written, real_dialogues
@@ -22,7 +21,7 @@ def report(classifier: Classifier, split: str) -> Iterator[tuple[str, str]]:
 
     def treatment(target: str) -> str:
         try:
-            return classifier.subject(check_target(classifier, clean_concept(target, ())))
+            return classifier.subject(accept_target(classifier, target, ()))
         except ValueError:
             return "refused"
 

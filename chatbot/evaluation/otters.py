@@ -21,7 +21,7 @@ from models.corpora.otters import Pair, candidates, otters_pairs, prompt_lines
 from models.training import keyword, writer
 from models.training.checkpoints import one_process
 from models.transcript import Transcript
-from models.writer.decoding import Job, Sampler
+from models.writer.decoding import Sampler
 from models.writer.prompt import Prompter
 from models.writer.runtime.onnx_decoder import OnnxDecoder
 
@@ -65,8 +65,8 @@ def run_otters(settings: Settings, split: str, runs: Path) -> list[Result]:
     def bridge(number: int, keywords: tuple[str, ...]) -> str:
         *history, coming = prompt_lines(tested[number], keywords)
         rng = np.random.default_rng([settings.seed, number])
-        job = Job(prompter.prompt(history, coming), coming.keyword, SAMPLES, rng, behind=np.inf)
-        texts = [candidate.text for candidate in sampler.sample([job])[0]]
+        prompt = prompter.prompt(history, coming)
+        texts = sampler.sample(prompt, coming.keyword, SAMPLES, rng, behind=np.inf)
         return consensus([text for text in texts if not is_offensive(text)] or [""])
 
     results = []

@@ -22,7 +22,7 @@ class Exploring(TopKG):
 
     candidates = 6  # Fewer than in a chat, for more episodes in the same time.
 
-    def _choose(self, probabilities: np.ndarray, rng: np.random.Generator) -> int:
+    def _take(self, probabilities: np.ndarray, rng: np.random.Generator) -> int:
         return int(rng.choice(len(probabilities), p=probabilities))
 
 
@@ -37,8 +37,8 @@ class SelfPlay:
             Scene(row.dialogue[:2], row.hard_target if number % 2 else row.easy_target)
             for number, row in enumerate(rows)
         ]
-        system = Exploring(self._bot.steering, self._bot.writer, model)
-        runs = play(self._bot, system, scenes, "self-play", seed=int(rng.integers(2**32)))
+        system = Exploring(self._bot.steering, self._bot.systems.writer, model)
+        runs = (play(self._bot, system, scene, "self-play", rng) for scene in scenes)
         return [episode for episode in map(self._episode, runs) if episode.decisions]
 
     def _episode(self, run: Run) -> Episode:
@@ -48,10 +48,10 @@ class SelfPlay:
         """
         decisions, rewards, scores = [], [], []
         for at, move in run.moves.items():
-            answers, _ = self._bot.judge.weigh(run.lines[:at], [run.lines[at].text])
+            answers, _ = self._bot.systems.judge.weigh(run.lines[:at], [run.lines[at].text])
             scores.append(float(overall(answers)[0]))
-            if move.decision:
-                decisions.append(move.decision)
+            if situation := move.situation:
+                decisions.append((situation, situation.keywords.index(str(move.keyword))))
                 rewards.append(0.0)
             if rewards:
                 rewards[-1] += scores[-1] - PAR

@@ -5,9 +5,12 @@ import sqlite3
 from dataclasses import asdict
 from typing import Any
 
+from sqlite_utils import Database
+
 from chatbot.storage.database import DatabaseFile
 from chatbot.turn import Conversation, Phase, Turn
 from kg.triple import Triple
+from models.context import MAX_TURNS
 
 # The column `hidden` holds the state of the guessing game, as a place in this list.
 GAME: tuple[dict[str, Any], ...] = (
@@ -16,6 +19,11 @@ GAME: tuple[dict[str, Any], ...] = (
     {"hidden": False, "guessed": True},
     {"hidden": False, "guessed": False},
 )
+UNSCORE = """
+    delete from own_scores where conversation = :id and :number < since + :scored
+    and since = (select since from conversations where id = :id)
+    and (select phase from turns where conversation = :id and number = :number) != 'chatting'
+"""
 
 
 class Store:
@@ -32,35 +40,35 @@ class Store:
 
     def conversation(self, id: str, owner: str) -> Conversation:
         """Someone else's conversation gets the same answer as one that does not exist."""
-        if found := self._conversations("id = ? and owner = ?", [id, owner], limit=1):
-            return found[0]
+        return self.load(id, owner, last=0)[0]
+
+    def load(self, id: str, owner: str, last: int) -> tuple[Conversation, list[Turn]]:
+        """The conversation and its last turns, as they stood at one moment."""
+        with self._file.transaction() as db:
+            if found := _conversations(db, "id = ? and owner = ?", [id, owner], limit=1):
+                return found[0], _turns(db, id, last) if last else []
         raise ValueError("There is no such conversation. It may have been deleted.")
 
     def conversations(self, owner: str, limit: int | None = None) -> list[Conversation]:
         """The newest first."""
-        return self._conversations("owner = ?", [owner], limit)
+        with self._file.transaction() as db:
+            return _conversations(db, "owner = ?", [owner], limit)
 
-    def add_turn(
-        self,
-        id: str,
-        turn: Turn,
-        changed: Conversation | None = None,
-        unscored: int | None = None,
-    ) -> None:
-        """A retried turn takes the place of the one with its number.
+    def add_turn(self, id: str, turn: Turn, conversation: Conversation | None = None) -> None:
+        """With it, or not at all, the conversation is saved as the turn has left it.
 
-        With it, or not at all, the conversation is `changed`, and the stretch that begins at turn
-        `unscored` loses the visitor's scores and its copy in the rating pool.
+        A retried turn takes the place of the one with its number. If the visitor had scored that
+        one, their scores go, and so does the copy in the rating pool.
         """
-        row = {"conversation": id, **asdict(turn)}
         try:
             with self._file.transaction(write=True) as db:
-                db.table("turns").insert(row, replace=turn.retries > 0)
-                if changed:
-                    db.table("conversations").update(id, _row(changed))
-                if unscored is not None:
-                    scores = "own_scores where conversation = ? and since = ?"
-                    db.execute(f"delete from {scores}", [id, unscored])
+                if turn.retries:
+                    db.execute(UNSCORE, {"id": id, "number": turn.number, "scored": MAX_TURNS})
+                db.table("turns").insert(
+                    {"conversation": id, **asdict(turn)}, replace=turn.retries > 0
+                )
+                if conversation:
+                    db.table("conversations").update(id, _row(conversation))
         except sqlite3.IntegrityError:
             raise ValueError("This conversation has changed elsewhere. Open it again.") from None
 
@@ -68,12 +76,8 @@ class Store:
         self, id: str, last: int | None = None, *, since: int = 0, besides: Phase | None = None
     ) -> list[Turn]:
         """In order: all or the `last` few, from number `since` on, but none in phase `besides`."""
-        where = "conversation = ? and number >= ? and phase is not ?"
         with self._file.transaction() as db:
-            rows = list(
-                db.table("turns").rows_where(where, [id, since, besides], "number desc", limit=last)
-            )
-        return [_turn(row) for row in reversed(rows)]
+            return _turns(db, id, last, since, besides)
 
     def delete(self, owner: str, id: str | None = None) -> None:
         """One of the owner's conversations, or all. Their text is wiped from the files too."""
@@ -84,12 +88,20 @@ class Store:
             db.execute(f"delete from conversations where {chosen}", values)
         self._file.wipe()
 
-    def _conversations(
-        self, where: str, values: list[str], limit: int | None
-    ) -> list[Conversation]:
-        with self._file.transaction() as db:
-            rows = db.table("conversations").rows_where(where, values, "created desc", limit=limit)
-            return [Conversation(**(row | GAME[row["hidden"]])) for row in rows]
+
+def _conversations(
+    db: Database, where: str, values: list[str], limit: int | None
+) -> list[Conversation]:
+    rows = db.table("conversations").rows_where(where, values, "created desc", limit=limit)
+    return [Conversation(**(row | GAME[row["hidden"]])) for row in rows]
+
+
+def _turns(
+    db: Database, id: str, last: int | None, since: int = 0, besides: Phase | None = None
+) -> list[Turn]:
+    where = "conversation = ? and number >= ? and phase is not ?"
+    rows = db.table("turns").rows_where(where, [id, since, besides], "number desc", limit=last)
+    return [_turn(row) for row in rows][::-1]
 
 
 def _row(conversation: Conversation) -> dict[str, Any]:

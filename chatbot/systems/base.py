@@ -1,51 +1,33 @@
-"""The one interface of all systems, and the part shared by those that write from a keyword."""
+"""What a system is, and the part shared by those that write from a keyword."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from typing import Protocol
 
-import numpy as np
-
-from kg.plan.planner import Route
-from models.context import Outlook, Steering
-from models.keyword.situation import Decision
+from kg.plan.search import Route
+from models.context import Context, Steering
+from models.keyword.situation import Situation
 from models.transcript import Line
-from models.writer.reply import CANDIDATES, Request, Writer
-
-
-@dataclass(frozen=True)
-class Cue:
-    """A conversation that waits for a line. `target` is None once there is nothing to steer to."""
-
-    lines: Sequence[Line]
-    target: str | None
-    turns_gone: int
-    rng: np.random.Generator
-    speaker: str = "bot"
-    """Or "user", when the bot plays the visitor's side too."""
-    unwanted: Sequence[str] = ()
+from models.writer.reply import CANDIDATES, Writer
 
 
 @dataclass(frozen=True)
 class Move:
+    """A reply, and the plan behind it."""
+
+    text: str = ""
     source: str | None = None
     keyword: str | None = None
     routes: tuple[Route, ...] = ()
     """The route taken, then its alternatives."""
     choices: dict[str, float] = field(default_factory=dict)
-    """The keyword model's probabilities, highest first, if it was asked."""
-    decision: Decision | None = field(default=None, compare=False)
-
-
-@dataclass(frozen=True)
-class Reply:
-    text: str
-    move: Move
+    """The keyword model's probabilities, highest first, if it was asked,"""
+    situation: Situation | None = field(default=None, compare=False)
+    """and what it saw."""
 
 
 class System(Protocol):
-    def reply(self, cues: Sequence[Cue]) -> list[Reply]: ...
+    def reply(self, context: Context) -> Move: ...
 
 
 class Keyworded(ABC):
@@ -57,41 +39,31 @@ class Keyworded(ABC):
         self.steering, self._writer = steering, writer
 
     @abstractmethod
-    def move(self, outlook: Outlook, rng: np.random.Generator) -> Move: ...
+    def choose(self, context: Context) -> Move:
+        """The next step, not yet worded."""
 
-    def reply(self, cues: Sequence[Cue]) -> list[Reply]:
-        moves, requests = [], []
-        for cue in cues:
-            if cue.target is None:
-                heard, move = self.steering.hear(cue.lines), Move()
-            else:
-                outlook = self.steering.outlook(cue.lines, cue.target, cue.turns_gone)
-                heard, move = outlook.heard, self.decide(outlook, cue.rng)
-            coming = self._coming(cue.speaker, move)
-            moves.append(move)
-            requests.append(
-                Request(cue.lines, coming, heard.encoded, cue.rng, cue.unwanted, self.candidates)
-            )
-        graph, spot = self.steering.graph, self.steering.finder.spot
-        return [
-            Reply(graph.respell(text, {*spot(text), move.source or "", move.keyword or ""}), move)
-            for text, move in zip(self._writer.write(requests), moves, strict=True)
-        ]
+    def reply(self, context: Context) -> Move:
+        move = self.decide(context)
+        text = self._writer.write(context, self._coming(context.speaker, move), self.candidates)
+        names = {*self.steering.finder.spot(text), move.source or "", move.keyword or ""}
+        return replace(move, text=self.steering.graph.respell(text, names))
 
-    def decide(self, outlook: Outlook, rng: np.random.Generator) -> Move:
-        """With no link left to the target there is no move, and the bot only chats."""
-        if outlook.is_met:
-            return say_target(outlook.target, outlook.target)
-        if self.steering.planner.island(outlook.target) == []:
+    def decide(self, context: Context) -> Move:
+        """Past the target, or with no link left to it, there is no step and the bot only chats."""
+        if context.reached:
+            return Move()
+        if context.is_met:
+            return say_target(context.target, context.target)
+        if self.steering.planner.island(context.target) == []:
             return Move()
         is_refused = self._writer.classifier.is_refused
-        sources = {word: cost for word, cost in outlook.sources.items() if not is_refused(word)}
-        outlook = replace(outlook, sources=sources)
+        sources = {word: cost for word, cost in context.sources.items() if not is_refused(word)}
+        context = replace(context, sources=sources)
         while True:  # A harmful concept is neither picked up nor stepped on.
-            move = self.move(outlook, rng)
-            if not move.keyword or move.keyword == outlook.target or not is_refused(move.keyword):
+            move = self.choose(context)
+            if not move.keyword or move.keyword == context.target or not is_refused(move.keyword):
                 return move
-            outlook = replace(outlook, used=(*outlook.used, move.keyword))
+            context = replace(context, used=(*context.used, move.keyword))
 
     def _coming(self, speaker: str, move: Move) -> Line:
         """Told no source, the bot owns up to a change of subject, and claims no link."""
@@ -102,4 +74,4 @@ class Keyworded(ABC):
 
 
 def say_target(target: str, source: str | None = None) -> Move:
-    return Move(source, target, (Route((target,), (), 0.0),))
+    return Move(source=source, keyword=target, routes=(Route((target,), (), 0.0),))

@@ -1,15 +1,15 @@
 """`prompted`: a small instruction-tuned model that is told to steer, with no graph or training."""
 
-from collections.abc import Sequence
 from typing import Any
 
 import torch
 from transformers import AutoModelForCausalLM, AutoTokenizer
 
-from chatbot.systems.base import Cue, Move, Reply
+from chatbot.systems.base import Move
 from kg.hub import model_file, reading
 from kg.offensive import is_offensive
 from models.classifier import Classifier
+from models.context import Context
 from models.writer.prompt import WINDOW, inert, whole_sentences
 from models.writer.runtime.adapter import SMOLLM
 
@@ -27,47 +27,35 @@ class Prompted:
         self._classifier = classifier
         weights = [model_file(SMOLLM.repo, name) for name in FILES][-1]
         with reading(weights):
-            self._tokenizer = AutoTokenizer.from_pretrained(weights.parent, padding_side="left")
+            self._tokenizer = AutoTokenizer.from_pretrained(weights.parent)
             self._model = AutoModelForCausalLM.from_pretrained(weights.parent, dtype=torch.float32)
 
-    def reply(self, cues: Sequence[Cue]) -> list[Reply]:
-        texts: dict[int, str] = {}
+    def reply(self, context: Context) -> Move:
         for _ in range(TRIES):
-            waiting = [number for number in range(len(cues)) if number not in texts]
-            written = self._write([cues[number] for number in waiting]) if waiting else []
-            texts |= {n: t for n, t in zip(waiting, written, strict=True) if self._is_fit(t)}
-        if len(texts) < len(cues):
-            raise ValueError("The bot found nothing fit to say to that. Try other words.")
-        return [Reply(texts[number], Move()) for number in range(len(cues))]
+            text = self._write(context)
+            if text and not (is_offensive(text) or self._classifier.is_harmful(text)):
+                return Move(text)
+        raise ValueError("The bot found nothing fit to say to that. Try other words.")
 
-    def _is_fit(self, text: str) -> bool:
-        return bool(text) and not (is_offensive(text) or self._classifier.is_harmful(text))
-
-    def _write(self, cues: Sequence[Cue]) -> list[str]:
-        tokenizer = self._tokenizer
-        inputs: Any = tokenizer.apply_chat_template(
-            [_messages(cue) for cue in cues],
-            add_generation_prompt=True,
-            padding=True,
-            return_tensors="pt",
+    def _write(self, context: Context) -> str:
+        inputs: Any = self._tokenizer.apply_chat_template(
+            _messages(context), add_generation_prompt=True, return_tensors="pt"
         )
         with torch.random.fork_rng(devices=[]):
-            torch.manual_seed(int(cues[0].rng.integers(2**32)))
-            ids = self._model.generate(
+            torch.manual_seed(int(context.rng.integers(2**32)))
+            (ids,) = self._model.generate(
                 **inputs, do_sample=True, temperature=0.6, top_p=0.9, max_new_tokens=MAX_TOKENS
             )
-        texts = tokenizer.batch_decode(
-            ids[:, inputs["input_ids"].shape[1] :], skip_special_tokens=True
-        )
-        return [whole_sentences(text) for text in texts]
+        new = ids[inputs["input_ids"].shape[1] :]
+        return whole_sentences(str(self._tokenizer.decode(new, skip_special_tokens=True)))
 
 
-def _messages(cue: Cue) -> list[dict[str, str]]:
+def _messages(context: Context) -> list[dict[str, str]]:
     """The last line is always the other side's."""
-    lines = cue.lines[-WINDOW:]
+    lines = context.lines[-WINDOW:]
     roles = ["assistant" if back % 2 else "user" for back in reversed(range(len(lines)))]
     return [
-        {"role": "system", "content": INSTRUCTION.format(cue.target)},
+        {"role": "system", "content": INSTRUCTION.format(context.target)},
         *(
             {"role": role, "content": inert(line.text)}
             for role, line in zip(roles, lines, strict=True)

@@ -5,19 +5,22 @@ from itertools import pairwise
 import numpy as np
 
 from chatbot.systems.base import Keyworded, Move
-from kg.plan.planner import ROUTES, Route
-from models.context import Outlook, Steering
+from kg.plan.planner import ROUTES
+from kg.plan.search import Route
+from models.context import Context, Steering
 from models.keyword.model import KeywordModel
-from models.keyword.situation import PLANNED, Decision, Options, nearby, planned
+from models.keyword.situation import PLANNED, Situation, nearby, planned
 from models.writer.reply import Writer
 
 
 class CheapestRoute(Keyworded):
     """`route`: no keyword model, only the next concept of the cheapest route."""
 
-    def move(self, outlook: Outlook, rng: np.random.Generator) -> Move:
-        plan = self.steering.plan(outlook)
-        return Move(None if plan.fresh else plan.routes[0].concepts[0], plan.keyword, plan.routes)
+    def choose(self, context: Context) -> Move:
+        plan = self.steering.plan(context)
+        return Move(
+            "", None if plan.fresh else plan.routes[0].concepts[0], plan.keyword, plan.routes
+        )
 
 
 class TopKG(Keyworded):
@@ -27,25 +30,26 @@ class TopKG(Keyworded):
         super().__init__(steering, writer)
         self._model = model
 
-    def move(self, outlook: Outlook, rng: np.random.Generator) -> Move:
-        if (options := self._options(outlook)) is None:
+    def choose(self, context: Context) -> Move:
+        if (situation := self._situation(context)) is None:
             return Move()
-        probabilities = self._model.probabilities(options.situation)
-        taken = self._choose(probabilities, rng)
+        probabilities = self._model.probabilities(situation)
+        taken = self._take(probabilities, context.rng)
         order = np.argsort(-probabilities, kind="stable").tolist()
-        routes = self._routes([options.routes[n] for n in dict.fromkeys([taken, *order])])
+        routes = self._routes([situation.routes[n] for n in dict.fromkeys([taken, *order])])
         return Move(
-            None if options.fresh else routes[0].concepts[0],
-            options.keywords[taken],
+            "",
+            None if situation.fresh else routes[0].concepts[0],
+            situation.keywords[taken],
             routes,
-            {options.keywords[n]: round(float(probabilities[n]), 4) for n in order[:PLANNED]},
-            Decision(options.situation, taken),
+            {situation.keywords[n]: round(float(probabilities[n]), 4) for n in order[:PLANNED]},
+            situation,
         )
 
-    def _options(self, outlook: Outlook) -> Options | None:
-        return planned(self.steering, outlook)
+    def _situation(self, context: Context) -> Situation | None:
+        return planned(self.steering, context)
 
-    def _choose(self, probabilities: np.ndarray, rng: np.random.Generator) -> int:
+    def _take(self, probabilities: np.ndarray, rng: np.random.Generator) -> int:
         return int(probabilities.argmax())
 
     def _routes(self, ranked: list[Route]) -> tuple[Route, ...]:
@@ -55,8 +59,8 @@ class TopKG(Keyworded):
 class NoPlan(TopKG):
     """`no-plan`: the same model over the concepts within two hops of what was said."""
 
-    def _options(self, outlook: Outlook) -> Options | None:
-        return nearby(self.steering, outlook)
+    def _situation(self, context: Context) -> Situation | None:
+        return nearby(self.steering, context)
 
     def _routes(self, ranked: list[Route]) -> tuple[Route, ...]:
         way = ranked[0].concepts

@@ -67,7 +67,7 @@ class ChatTab:
         editor.add_report()
         with gr.Accordion("System and writer", open=False, elem_classes="later"), gr.Row():
             system = _choice("System", OFFERED, DEFAULT)
-            writer = _choice("Writer", bot.writers.offered, bot.writers.default)
+            writer = _choice("Writer", bot.systems.writers.offered, bot.systems.writers.default)
         with gr.Accordion("Your chats", elem_classes="later"):
             self._history = panel("")
             with gr.Row(elem_classes="controls"):
@@ -105,7 +105,7 @@ class ChatTab:
 
     def _another(self, target: str | None) -> str:
         """The box alone changes. A chat takes its new target with its next message."""
-        return self._bot.random_target(np.random.default_rng(), besides=target)
+        return self._bot.graphs.random_target(np.random.default_rng(), besides=target)
 
     def _arrive(self, *state: Any) -> Any:
         """`state` is what the tab held before a reload, so every control has to be set."""

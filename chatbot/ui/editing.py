@@ -25,7 +25,7 @@ ADAPTED = " The bot is adapted to your graph as it is now."
 NOT_ADAPTED = " The bot is no longer adapted: no triple that it practised is left."
 
 
-class Desk:
+class Editing:
     """One action's view of the editor. `sent` is what the page sent with it."""
 
     def __init__(self, workspace: Workspace, sent: Mapping[str, str]) -> None:

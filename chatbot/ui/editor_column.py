@@ -7,7 +7,7 @@ import gradio as gr
 from gradio.events import Dependency
 
 from chatbot.bot import Bot
-from chatbot.ui.editing import Desk
+from chatbot.ui.editing import Editing
 from chatbot.ui.errors import REFUSALS
 from chatbot.ui.plan import plan_panel
 from chatbot.ui.visit import Visit
@@ -61,7 +61,7 @@ class EditorColumn:
         def restore(saved: object) -> dict[Any, Any]:
             workspace = Visit(self._bot, saved, None).workspace
             return (
-                self._show(Desk(workspace, {}))
+                self._show(Editing(workspace, {}))
                 if workspace.history(1) or workspace.undone
                 else gr.skip()
             )
@@ -76,14 +76,14 @@ class EditorColumn:
             visit = Visit(self._bot, saved, None)
             if sent.get("action") == "aim":
                 return {self._target: sent.get("value")}
-            (desk := Desk(visit.workspace, sent)).act()
-            return self._show(desk) | {self._plan: plan_panel(visit.chat)}
+            (editing := Editing(visit.workspace, sent)).act()
+            return self._show(editing) | {self._plan: plan_panel(visit.chat)}
         except REFUSALS as error:
             warn(error)
             return gr.skip()
 
-    def _show(self, desk: Desk) -> dict[Any, Any]:
-        return {self._editor: desk.editor_panel(), self._report: desk.report_panel()}
+    def _show(self, editing: Editing) -> dict[Any, Any]:
+        return {self._editor: editing.editor_panel(), self._report: editing.report_panel()}
 
     def _learn(self, saved: object) -> Any:
         yield gr.update(value="Adapting\u2026", interactive=False), gr.skip()
@@ -91,7 +91,7 @@ class EditorColumn:
         try:
             workspace = Visit(self._bot, saved, None).workspace
             workspace.adapt()
-            report = Desk(workspace, {}).report_panel(is_result=True)
+            report = Editing(workspace, {}).report_panel(is_result=True)
         except REFUSALS as error:
             warn(error)
         yield gr.update(value=ADAPT, interactive=True), report

@@ -5,9 +5,9 @@ from typing import Any
 import gradio as gr
 
 from chatbot.bot import Bot
+from chatbot.systems.writers import SERVER
 from chatbot.ui.errors import REFUSALS, for_visitor
-from chatbot.ui.message import deliver
-from chatbot.writers import SERVER
+from chatbot.ui.message import answer
 
 OWNER = "api"  # The page's chats have other owners, so the endpoint cannot open them.
 SERVER_TURNS = 8  # Turns at once where a server may write them. Local ones still go one by one.
@@ -15,7 +15,7 @@ SERVER_TURNS = 8  # Turns at once where a server may write them. Local ones stil
 
 def turns_queue(bot: Bot) -> dict[str, Any]:
     """The options of every listener that writes a reply: all wait in one queue."""
-    limit = SERVER_TURNS if SERVER in bot.writers.offered else 1
+    limit = SERVER_TURNS if SERVER in bot.systems.writers.offered else 1
     return {"concurrency_id": "turns", "concurrency_limit": limit}
 
 
@@ -24,7 +24,7 @@ def add_endpoint(bot: Bot) -> None:
         """Answer a message. Give a target to start, then the returned conversation to go on."""
         try:
             talk = bot.open(str(conversation), owner=OWNER) if conversation else None
-            talk, turn = deliver(bot, talk, message, target or None, OWNER)
+            talk, turn = answer(bot, talk, message, target or None, OWNER)
         except REFUSALS as error:
             raise gr.Error(for_visitor(error), print_exception=False) from None
         fields = ("reply", "target", "keyword", "route", "reached", "offer")

@@ -1,6 +1,6 @@
 """A message that arrives together with a target, from the page or the endpoint."""
 
-from contextlib import suppress
+from functools import partial
 
 import numpy as np
 
@@ -12,7 +12,7 @@ from chatbot.ui.errors import REFUSALS
 from chatbot.workspace import Workspace
 
 
-def deliver(
+def answer(
     bot: Bot,
     chat: Chat | None,
     message: str,
@@ -23,15 +23,16 @@ def deliver(
     writer: str | None = None,
 ) -> tuple[Chat, Turn]:
     """Start the chat if need be, and answer. What is given as None stays as the chat has it."""
-    message = accept_message(bot.classifier, message)  # First: a refused one changes nothing.
     is_new = chat is None
-    if concern_of(bot.classifier, message):  # A bad target must not keep this visitor from help.
-        with suppress(ValueError):
-            chat = chat or bot.start(target or "", owner=owner, workspace=workspace)
-        anywhere = bot.random_target(np.random.default_rng())
-        chat, target = chat or bot.start(anywhere, owner=owner, workspace=workspace), None
-    elif chat is None:
-        chat, target = bot.start(target or "", owner=owner, workspace=workspace), None
+    if chat is None:
+        start = partial(bot.start, owner=owner, workspace=workspace)
+        try:
+            chat = start(target or "")
+        except ValueError:  # A bad target must not keep a visitor from help.
+            if not concern_of(bot.classifier, accept_message(bot.classifier, message)):
+                raise
+            chat = start(bot.graphs.random_target(np.random.default_rng()))
+        target = None
     try:
         return chat, chat.say(message, target=target, system=system, writer=writer)
     except REFUSALS:

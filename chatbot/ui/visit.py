@@ -15,7 +15,7 @@ from chatbot.storage.workspaces import BROWSER
 from chatbot.studies.own import score_own
 from chatbot.systems import DEFAULT, SYSTEMS
 from chatbot.ui.errors import REFUSALS
-from chatbot.ui.message import deliver
+from chatbot.ui.message import answer
 from chatbot.ui.rating import scores
 from chatbot.workspace import Workspace
 from models.context import MAX_TURNS
@@ -56,7 +56,7 @@ class Visit:
         self._bot = bot
         self._token = str(kept.get("token") or secrets.token_urlsafe(TOKEN_BYTES))
         self.owner = owner_of({"token": self._token})
-        self.workspace = Workspace(bot, BROWSER + self.owner)
+        self.workspace = Workspace(bot.systems, BROWSER + self.owner)
         self.notice: str | None = None
         self.chat: Chat | None = None
         with suppress(ValueError):
@@ -84,11 +84,11 @@ class Visit:
     def arrive(self) -> None:
         """A random target is ready, so that one click starts a conversation."""
         if not (self.target or self.is_game):
-            anywhere = self._bot.random_target(np.random.default_rng())
+            anywhere = self._bot.graphs.random_target(np.random.default_rng())
             self.target = self._stored().get("target", anywhere)
 
     def say(self, message: str) -> None:
-        chat, _ = deliver(
+        chat, _ = answer(
             self._bot,
             self.chat,
             message,
@@ -146,7 +146,7 @@ class Visit:
         self.arrive()
 
     def start_game(self) -> None:
-        secret = self._bot.random_target(np.random.default_rng(), besides=self.target)
+        secret = self._bot.graphs.random_target(np.random.default_rng(), besides=self.target)
         self._follow(self._start(secret, hidden=True))
 
     def guess(self, text: str) -> None:
@@ -184,13 +184,13 @@ class Visit:
         return {
             "target": "" if conversation.hidden else spelled(conversation.target),
             "system": conversation.system,
-            "writer": self._bot.writers.resolve(conversation.writer),
+            "writer": self._bot.systems.writers.resolve(conversation.writer),
         }
 
     def _set_controls(self, controls: Mapping[str, object]) -> None:
         self.target = str(controls.get("target", ""))
         self.system = next((name for name in OFFERED if name == controls.get("system")), DEFAULT)
-        self.writer = self._bot.writers.resolve(controls.get("writer"))
+        self.writer = self._bot.systems.writers.resolve(controls.get("writer"))
 
     def _follow(self, chat: Chat) -> None:
         self.chat = chat

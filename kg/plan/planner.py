@@ -1,15 +1,9 @@
-"""Routes from what was said to the target: G_global, then a best-first search through it.
-
-A route's cost is the sum of its links (`kg.plan.steps`) and waypoints, plus a charge wherever the
-concepts on either side of a waypoint have little in common, which is how a change of sense shows.
-"""
+"""Routes from what was said to the target: G_global, then a best-first search through it."""
 
 import copy
-import heapq
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import lru_cache
-from itertools import pairwise
 
 import networkx as nx
 import numpy as np
@@ -17,37 +11,20 @@ import numpy as np
 from kg.edit.overlay import EditedGraph
 from kg.encoder import Encoder, unit
 from kg.graph import Graph
+from kg.plan.costs import ARRIVAL, RouteCosts, link_cost
 from kg.plan.expansion import expand, surroundings
-from kg.plan.steps import Steps, link_cost
+from kg.plan.search import MAX_HOPS, Route, Search
+from kg.plan.steps import Steps
 from kg.triple import Triple, link_code
 from kg.words import forms, mentions, same_word
 
-MAX_HOPS = 6
 ROUTES = 4
 ANCHORS = 4  # Concepts through which a word from outside the graph joins it.
 ANCHOR_TOLL = 0.08  # Likeness that an anchor gives up for each unit of toll: topics are preferred.
-SWERVE = 1.0  # For each unit of likeness under STRAIGHT between a waypoint's two neighbours.
-STRAIGHT = 0.25
-DEAF = 1.5  # For a first step unlike the message, so that "bass" leads to fish or to guitars.
-IN_TUNE = 0.4
-AMBIGUITY = 2.0  # Both are this many times more after a word whose uses are all in other senses.
-# The last link counts this many times: it is worth a detour to meet the target on its own ground.
-ARRIVAL = 2.6
-JARRING = (2.0, 0.4, 0.0)  # By the step's `lead` grade, and twice that for the last step.
-LOOSE = 0.5  # Under this likeness, a step with no such grade is a change of subject.
-LONG_ROUTE = 4  # Hops past these cost PATIENCE more each.
-PATIENCE = 1.0
-SEARCH_LIMIT = 400  # Partial routes extended before settling for the alternatives found so far.
+LOOSE = 0.5  # Under this likeness, a step with no grade is a change of subject.
 OPENING_HOPS = 2
 DETOUR = 5.0  # How much dearer than the best a route by a taught step may be: about three hops.
 ISLAND = 30  # Concepts that are linked to no others are cut off, if they are no more than this.
-
-
-@dataclass(frozen=True)
-class Route:
-    concepts: tuple[str, ...]
-    links: tuple[Triple, ...]
-    cost: float
 
 
 @dataclass(frozen=True)
@@ -119,7 +96,8 @@ class Planner:
         # A waypoint that says the target would end the route early, and unannounced.
         spoilers = [node for node in graph if target[:3] in node and mentions(node, target)]
         barred = {form for word in (*used, *starts) for form in forms(word)} | {*spoilers}
-        search = _Search(self, graph, target, barred - {target}, haste, message)
+        costs = RouteCosts(self.graph, self.vector, self.steps.grade, target, haste, message)
+        search = Search(graph, costs, barred - {target}, self.link)
         limit = max(1, min(turns_left, MAX_HOPS))
         if routes := search.routes(starts, limit, count):
             offered = (
@@ -137,7 +115,7 @@ class Planner:
     def is_leap(self, subject: str, keyword: str) -> bool:
         """Whether a listener could not be expected to see the link."""
         likeness = self.vector(subject) @ self.vector(keyword)
-        return not self.steps.lead(subject, keyword) and bool(likeness < LOOSE)
+        return not self.steps.grade(subject, keyword) and bool(likeness < LOOSE)
 
     def link(self, first: str, second: str) -> Triple:
         """The triple that a step between neighbours in G_global stands on."""
@@ -199,90 +177,3 @@ class Planner:
         costs = link_cost(likeness[near], np.ones(len(near)))
         found = {self.graph.concepts[row]: float(c) for row, c in zip(near, costs, strict=True)}
         return dict([item for item in found.items() if not mentions(item[0], word)][:ANCHORS])
-
-
-class _Search:
-    """A* over the simple paths of one G_global, guided by the exact first-order cost to go."""
-
-    def __init__(
-        self,
-        planner: Planner,
-        graph: nx.Graph,
-        target: str,
-        barred: set[str],
-        haste: float,
-        message: np.ndarray | None,
-    ) -> None:
-        self._planner, self._graph, self._target = planner, graph, target
-        self._haste, self._message = haste, message
-        self._toll = toll = dict(graph.nodes(data="toll"))
-
-        def backward(after: str, node: str, edge: dict[str, float]) -> float | None:
-            if node in barred:
-                return None
-            return edge["weight"] + haste + toll[node] + self._jar(node, after)
-
-        # Both count from a waypoint, its own toll included; barred concepts are absent.
-        self._to_go, self._paths = nx.single_source_dijkstra(graph, target, weight=backward)
-        self._hops_to_go, level = {target: 0}, {target}
-        for hops in range(1, MAX_HOPS):
-            near = {other for node in level for other in graph.adj[node]}
-            level = (near & self._to_go.keys()) - self._hops_to_go.keys()
-            self._hops_to_go.update(dict.fromkeys(level, hops))
-
-    def routes(
-        self, starts: Mapping[str, float], limit: int, count: int, first: str | None = None
-    ) -> tuple[Route, ...]:
-        """The cheapest that each take another first step, or that take the step `first`."""
-        heap: list[tuple[float, float, tuple[str, ...]]]  # Estimate, cost so far, path.
-        heap = [(cost, cost, (word,)) for word, cost in starts.items()]
-        heapq.heapify(heap)
-        found: dict[str, Route] = {}
-        extended = 0
-        while heap and len(found) < count and not ((found or first) and extended > SEARCH_LIMIT):
-            _, cost, path = heapq.heappop(heap)
-            if len(path) > 1 and (path[1] in found or first not in (None, path[1])):
-                continue
-            if path[-1] == self._target:
-                found[path[1]] = self._route(path, cost)
-                continue
-            extended += 1
-            for node, step in self._next_steps(path, limit):
-                estimate = cost + step + self._to_go[node] - self._toll[node]
-                heapq.heappush(heap, (estimate, cost + step, (*path, node)))
-        return tuple(found.values())
-
-    def opening(self, hops: int, count: int) -> tuple[Route, ...]:
-        """Routes from the best topics that lie `hops` from the target, or as far as any do."""
-        paths = [path for path in self._paths.values() if len(path) <= hops + 1]
-        paths.sort(key=lambda path: (-len(path), self._to_go[path[-1]]))
-        return tuple(self._route(path[::-1], self._to_go[path[-1]]) for path in paths[:count])
-
-    def _next_steps(self, path: tuple[str, ...], limit: int) -> list[tuple[str, float]]:
-        here, vector, graph = path[-1], self._planner.vector, self._planner.graph
-        extra = self._haste + PATIENCE * (len(path) > LONG_ROUTE)
-        unclear = 1 - float(graph.traits.clarity[graph.index[here]]) if here in graph else 0.0
-        before, rate, enough = self._message, DEAF, IN_TUNE
-        if len(path) > 1:
-            before, rate, enough = vector(path[-2]), SWERVE, STRAIGHT
-        elif before is not None:
-            # An ambiguous word is like all its senses, so the rest of the message must decide.
-            own = (before @ vector(here)) * vector(here)
-            before = before - min(1, AMBIGUITY * unclear) * own
-        rate *= 1 + AMBIGUITY * unclear
-        repeats = {form for word in path for form in forms(word)}
-        steps = []
-        for node, edge in self._graph.adj[here].items():
-            if len(path) + self._hops_to_go.get(node, limit) > limit or node in repeats:
-                continue
-            swerve = 0.0 if before is None else max(0.0, enough - float(before @ vector(node)))
-            cost = edge["weight"] + self._toll[node] + self._jar(here, node)
-            steps.append((node, cost + extra + rate * swerve))
-        return steps
-
-    def _jar(self, here: str, node: str) -> float:
-        return JARRING[self._planner.steps.lead(here, node)] * (1 + (node == self._target))
-
-    def _route(self, path: Sequence[str], cost: float) -> Route:
-        links = tuple(self._planner.link(first, second) for first, second in pairwise(path))
-        return Route(tuple(path), links, cost)

@@ -1,4 +1,4 @@
-"""What a step between two concepts costs a conversation, and each concept's cheapest steps."""
+"""Each concept's cheapest steps, as tables, and how well the question of each step follows."""
 
 import copy
 from collections.abc import Sequence
@@ -8,31 +8,17 @@ from typing import cast
 import numpy as np
 
 from kg.edit.overlay import EditedGraph, Patched
-from kg.graph import NOT_NOUNS, Graph, Traits, TripleTable
-from kg.labels import Pair, read_leads
+from kg.graph import Graph, TripleTable
+from kg.labels import Pair, read_grades
+from kg.plan.costs import AWKWARD, NATURAL, UNFIT, WAYPOINT, hub_toll, link_cost, waypoint_toll
 from kg.triple import LINK_CODES, link_code
 
 CHOICES = 32  # Steps kept for each concept, which makes planning time independent of graph size.
-HOP = 0.25  # Paid for every step. Higher gives shorter routes with longer leaps.
-LEAP = 1.8  # Times the squared vector distance: two short steps beat one long one.
-DOUBT = 1.3  # Paid in full for a link with no evidence, and less as the triples' weights add up.
-NATURAL = 2.0  # The weight of evidence that a label of natural is worth.
-AWKWARD = 0.9  # For a link between two topics that is not labelled natural.
-WAYPOINT = np.array([1.0, 0.25, 0.0], np.float32)  # By topic grade: none, well known, everyday.
-UNFIT = 0.8  # More, for a waypoint that is no topic and not even a familiar, unambiguous noun.
-FIT_ZIPF = (3.3, 5.2)
-FIT_CLARITY = 0.6
-HUB = 0.12  # For each doubling of a concept's links past HUB_LINKS.
-HUB_LINKS = 250
 VOUCHED = 0.35  # A taught link's ends count as at least this alike, as most good links' are.
 OFFERS = 4  # Of a concept's taught links, the newest so many are always considered.
 CHUNK = 2_000  # Links whose vectors fit in the processor's cache together.
 
 Tables = tuple[np.ndarray | Patched, ...]
-
-
-def link_cost(similarity: np.ndarray, weight: np.ndarray) -> np.ndarray:
-    return HOP + LEAP * (1 - similarity.clip(0, 0.7)) ** 2 + DOUBT / (1 + weight) ** 0.6
 
 
 class Steps:
@@ -45,18 +31,18 @@ class Steps:
     def __init__(self, graph: Graph) -> None:
         size = len(graph.concepts)
         links = _Links.of(graph.table, graph.relations, size)
-        hub = HUB * np.log2(np.maximum(np.bincount(links.start, minlength=size) / HUB_LINKS, 1))
-        self.toll = (_toll(graph.traits) + hub).astype(np.float32)
+        hub = hub_toll(np.bincount(links.start, minlength=size))
+        self.toll = (waypoint_toll(graph.traits) + hub).astype(np.float32)
         tables = _best(graph, links, self.toll, np.arange(size))
         self.to, self.cost, self.code = cast(Tables, tables)
         self.offers: dict[str, list[str]] = {}
         """The steps that a plan from each concept considers, even if others are cheaper."""
-        self._leads = read_leads()
+        self._grades = read_grades()
         self._taught: set[Pair] = set()
 
-    def lead(self, subject: str, keyword: str) -> int:
+    def grade(self, subject: str, keyword: str) -> int:
         """How well talk moves this way: 2 plainly or as taught, 1 passably, 0 not known to."""
-        return 2 if (subject, keyword) in self._taught else self._leads.get((subject, keyword), 0)
+        return 2 if (subject, keyword) in self._taught else self._grades.get((subject, keyword), 0)
 
     def edited(self, graph: EditedGraph) -> "Steps":
         """The steps of a graph that is laid over this one's. Only the rows that change are made."""
@@ -68,7 +54,9 @@ class Steps:
         leads_on = degree > 1
         leads_on[: len(self.toll)] = True
         # A shop's hundred coffees must not crowd out the links that lead somewhere from coffee.
-        tolls = np.where(leads_on, _toll(graph.traits), WAYPOINT[0] + UNFIT)[len(self.toll) :]
+        tolls = np.where(leads_on, waypoint_toll(graph.traits), WAYPOINT[0] + UNFIT)[
+            len(self.toll) :
+        ]
         steps.toll = np.concatenate([self.toll, tolls], dtype=np.float32)
 
         own = graph.table.take(graph.table.natural)
@@ -146,9 +134,3 @@ def _best(
     for table, column in ((to, end), (cost, paid), (code, links.code)):
         table[row[kept], rank] = column[kept]
     return to, cost, code
-
-
-def _toll(traits: Traits) -> np.ndarray:
-    familiar = (FIT_ZIPF[0] <= traits.zipf) & (traits.zipf <= FIT_ZIPF[1])
-    fit = familiar & (traits.clarity >= FIT_CLARITY) & ~np.isin(traits.kind, NOT_NOUNS)
-    return WAYPOINT[traits.topic] + UNFIT * ((traits.topic == 0) & ~fit)

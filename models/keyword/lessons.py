@@ -7,8 +7,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from kg.words import same_word
-from models.context import Outlook, Steering
-from models.keyword.situation import Options, planned
+from models.context import Context, Steering
+from models.keyword.situation import Situation, planned
 from models.transcript import Line
 
 FRAMES = (
@@ -36,7 +36,7 @@ FRAMES = (
 TRIES = 3  # Targets drawn for a context before it is passed over.
 NEAR_LINKS = 8
 
-Context = Sequence[Line]
+Lines = Sequence[Line]
 
 
 @dataclass(frozen=True)
@@ -49,14 +49,14 @@ class Lesson:
 
 @dataclass(frozen=True)
 class Trial:
-    outlook: Outlook
-    options: Options
+    context: Context
+    situation: Situation
     taught: np.ndarray
     """For each option, whether it is a taught step."""
 
 
-def framed(steering: Steering, concept: str, rng: random.Random) -> Iterator[Context]:
-    """Contexts that name the concept, each in another frame. Every second follows a bot's line."""
+def framed(steering: Steering, concept: str, rng: random.Random) -> Iterator[Lines]:
+    """Openings that name the concept, each in another frame. Every second follows a bot's line."""
     topics, name = steering.graph.topics(2), steering.graph.spelled(concept)
     for number, frame in enumerate(rng.sample(FRAMES, len(FRAMES))):
         message, other = Line("user", frame.format(name)), rng.choice(topics)
@@ -67,7 +67,7 @@ def framed(steering: Steering, concept: str, rng: random.Random) -> Iterator[Con
 def trials(
     steering: Steering,
     lesson: Lesson,
-    contexts: Iterable[Context],
+    openings: Iterable[Lines],
     rng: random.Random,
     others: Collection[Lesson] = (),
 ) -> Iterator[Trial]:
@@ -75,27 +75,27 @@ def trials(
 
     The steps of `others` count as taught too.
     """
-    for lines in contexts:
+    for lines in openings:
         for _ in range(TRIES):
-            outlook = steering.outlook(lines, _target(steering, lesson.keyword, rng))
-            if lesson.source not in outlook.sources:
+            context = steering.context(lines, _target(steering, lesson.keyword, rng))
+            if lesson.source not in context.sources:
                 break
-            if len(outlook.sources) == len(steering.graph.neighbours(lesson.source)) == 1:
+            if len(context.sources) == len(steering.graph.neighbours(lesson.source)) == 1:
                 break
-            if outlook.is_met or same_word(outlook.target, lesson.source):
+            if context.is_met or same_word(context.target, lesson.source):
                 continue
-            options = planned(steering, outlook)
-            steps = steps_of(options)
+            situation = planned(steering, context)
+            steps = steps_of(situation)
             taught = np.array([step == lesson or step in others for step in steps])
             if lesson in steps and not taught.all():
-                yield Trial(outlook, options, taught)
+                yield Trial(context, situation, taught)
                 break
 
 
-def steps_of(options: Options) -> list[Lesson]:
+def steps_of(situation: Situation) -> list[Lesson]:
     """The first step of each option. A fresh subject is a step from nothing."""
-    pairs = zip(options.routes, options.keywords, strict=True)
-    return [Lesson("" if options.fresh else route.concepts[0], word) for route, word in pairs]
+    pairs = zip(situation.routes, situation.keywords, strict=True)
+    return [Lesson("" if situation.fresh else route.concepts[0], word) for route, word in pairs]
 
 
 def _target(steering: Steering, keyword: str, rng: random.Random) -> str:

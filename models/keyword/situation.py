@@ -1,10 +1,10 @@
-"""What the keyword model sees, as arrays: G_global, G_target, the context and the candidates.
+"""The keywords on offer, and what the model sees of them: G_global, G_target and the context.
 
 No concept appears by name or number, only by its vector, its traits and its links.
 """
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import pairwise
 
 import networkx as nx
@@ -12,19 +12,23 @@ import numpy as np
 
 from kg.encoder import WIDTH, unit
 from kg.graph import NOT_NOUNS
-from kg.plan.planner import Planner, Route
+from kg.plan.planner import Planner
+from kg.plan.search import Route
 from kg.words import forms
-from models.context import Outlook, Steering
+from models.context import Context, Steering
 
 LINES = 3
 TARGET_NEIGHBOURS = 16
 MARKS = 5
 EXTRAS = 12  # Features that depend on how the candidates were found.
 FEATURES = EXTRAS + 22
+PLANNED = 8  # Routes offered, each with another keyword.
+NEARBY = (16, 5)  # Neighbours taken on the first hop and on the second, when there is no plan.
 
 
 @dataclass(frozen=True)
 class Situation:
+    keywords: tuple[str, ...]
     vectors: np.ndarray  # (nodes, width): G_global's nodes, then G_target's.
     marks: np.ndarray  # (nodes, MARKS). The first is the node's share of the walk's start.
     edges: np.ndarray  # (3, links): head, link code and tail, in both directions.
@@ -32,13 +36,10 @@ class Situation:
     lines: np.ndarray  # (LINES, 384), with zeros before the first.
     paths: np.ndarray  # (candidates, 4): source, keyword, next concept, and last before the target.
     features: np.ndarray  # (candidates, FEATURES)
-
-
-@dataclass(frozen=True)
-class Decision:
-    situation: Situation
-    taken: int
-    """The number of the candidate."""
+    routes: tuple[Route, ...] = ()
+    """One for each keyword."""
+    fresh: bool = False
+    """As in `Plan`: each route begins with its keyword."""
 
 
 def situate(
@@ -101,6 +102,7 @@ def situate(
     padded = np.pad(extras, [(0, 0), (0, EXTRAS - extras.shape[1])])
     marks = [start / max(start.sum(), 1e-9), is_target, toll, 3 * to_goal, 3 * to_message]
     return Situation(
+        keywords=tuple(path[1] for path in paths),
         vectors=vectors.astype(np.float16),
         marks=np.stack(marks, axis=1).astype(np.float16),
         edges=np.hstack([_edges(graph, 0), _edges(around, len(graph))]),
@@ -121,23 +123,9 @@ def _edges(graph: nx.Graph, first: int) -> np.ndarray:
     return np.array(links, np.int32).reshape(-1, 3).T
 
 
-PLANNED = 8  # Routes offered, each with another keyword.
-NEARBY = (16, 5)  # Neighbours taken on the first hop and on the second, when there is no plan.
-
-
-@dataclass(frozen=True)
-class Options:
-    keywords: tuple[str, ...]
-    routes: tuple[Route, ...]
-    """One for each keyword."""
-    situation: Situation
-    fresh: bool = False
-    """As in `Plan`: each route begins with its keyword."""
-
-
-def planned(steering: Steering, outlook: Outlook) -> Options:
+def planned(steering: Steering, context: Context) -> Situation:
     """The cheapest route comes first."""
-    plan = steering.plan(outlook, PLANNED)
+    plan = steering.plan(context, PLANNED)
     at = 0 if plan.fresh else 1
     paths, extras = [], []
     for route in plan.routes:
@@ -149,38 +137,38 @@ def planned(steering: Steering, outlook: Outlook) -> Options:
         extras.append(
             [
                 min(route.cost - plan.routes[0].cost, 4),  # First: the model starts from it.
-                *(1, plan.fresh, hops - 3, hops * outlook.turns_gone / 4),
+                *(1, plan.fresh, hops - 3, hops * context.turns_gone / 4),
                 *(links[0] - 1, links[-1] / 2 - 1, max(links[:-1], default=1) - 1),
-                *(max(tolls), sum(tolls) / 2, _is_own(outlook, way[0])),
+                *(max(tolls), sum(tolls) / 2, _is_own(context, way[0])),
             ]
         )
-    situation = _situate(steering, outlook, plan.graph, paths, extras)
-    return Options(tuple(path[1] for path in paths), plan.routes, situation, plan.fresh)
+    situation = _situate(steering, context, plan.graph, paths, extras)
+    return replace(situation, routes=plan.routes, fresh=plan.fresh)
 
 
-def nearby(steering: Steering, outlook: Outlook) -> Options | None:
+def nearby(steering: Steering, context: Context) -> Situation | None:
     """The paper's candidates without its plan. None if nothing said has a neighbour."""
-    sources = list(outlook.sources)
+    sources = list(context.sources)
     graph = steering.planner.around(sources, NEARBY)
-    barred = {form for word in (*outlook.used, *sources) for form in forms(word)}
+    barred = {form for word in (*context.used, *sources) for form in forms(word)}
     costs, ways = nx.multi_source_dijkstra(graph, sources) if sources else ({}, {})
     keywords = tuple(concept for concept in ways if concept not in barred)
     if not keywords:
         return None
     paths = [(ways[word][0], word, word, ways[word][-2]) for word in keywords]
-    extras = [[*[0] * 10, _is_own(outlook, ways[word][0]), costs[word] - 2] for word in keywords]
+    extras = [[*[0] * 10, _is_own(context, ways[word][0]), costs[word] - 2] for word in keywords]
     routes = tuple(Route(tuple(ways[word]), (), costs[word]) for word in keywords)
-    return Options(keywords, routes, _situate(steering, outlook, graph, paths, extras))
+    return replace(_situate(steering, context, graph, paths, extras), routes=routes)
 
 
-def _is_own(outlook: Outlook, source: str) -> bool:
+def _is_own(context: Context, source: str) -> bool:
     """Whether the source is the bot's own keyword, and not in what it is answering."""
-    return all(subject.concept != source for subject in outlook.heard.subjects)
+    return all(subject.concept != source for subject in context.subjects)
 
 
 def _situate(
     steering: Steering,
-    outlook: Outlook,
+    context: Context,
     graph: nx.Graph,
     paths: Sequence[Sequence[str]],
     extras: Sequence[Sequence[float]],
@@ -188,10 +176,10 @@ def _situate(
     return situate(
         steering.planner,
         graph,
-        sources=outlook.sources,
-        targets=[outlook.target],
-        lines=[steering.encode(line.text) for line in outlook.lines[-LINES:]],
-        message=outlook.message,
+        sources=context.sources,
+        targets=[context.target],
+        lines=[steering.encode(line.text) for line in context.lines[-LINES:]],
+        message=context.message,
         paths=paths,
         extras=np.array(extras, np.float32),
     )

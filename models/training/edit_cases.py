@@ -13,13 +13,13 @@ from kg.edit.overlay import EditedGraph
 from kg.triple import TAUGHT
 from kg.words import mentions, same_word
 from models.context import Steering
-from models.keyword.lessons import Context, Lesson
+from models.keyword.lessons import Lesson, Lines
 from models.training.dialogues import BRIDGES
 from models.transcript import read_transcripts
 
 NEW_TAIL, TWO_HOPS, REMOVED = "new tail", "two-hop path", "removed link"
 UNSEEN, UNSEEN_HEAD = "unseen tail", "unseen head"
-HELD_OUT_EVERY = 3  # Of heads. Meta-training meets none of their edits or contexts.
+HELD_OUT_EVERY = 3  # Of heads. Meta-training meets none of their edits or openings.
 MIN_CONTEXTS = 8
 OLD_LINKS = 10
 NEAR_TAILS = 20
@@ -34,7 +34,7 @@ class Case:
     """The step that takes its place once the graph is edited."""
     clean: Steering
     edited: Steering
-    contexts: list[Context]
+    openings: list[Lines]
     """Lines of the writer's model-written dialogues that bring up `new.source`."""
 
 
@@ -42,17 +42,17 @@ class Cases:
     def __init__(self, steering: Steering, *, held_out: bool) -> None:
         self._steering, self._graph = steering, steering.graph
         self._topics = np.flatnonzero(self._graph.traits.topic)
-        found: dict[str, dict[str, Context]] = {}
+        found: dict[str, dict[str, Lines]] = {}
         for path in sorted(BRIDGES.parent.glob("*.jsonl")):
             for turns in (transcript.turns for transcript in read_transcripts(path)):
                 for at, line in enumerate(turns[1:], 1):
                     said = turns[at - 1].text
                     if line.source in self._graph and mentions(said, str(line.source)):
                         found.setdefault(str(line.source), {})[said] = turns[max(0, at - 2) : at]
-        self._contexts = {
-            head: list(contexts.values())
-            for head, contexts in sorted(found.items())
-            if len(contexts) >= MIN_CONTEXTS
+        self._openings = {
+            head: list(openings.values())
+            for head, openings in sorted(found.items())
+            if len(openings) >= MIN_CONTEXTS
             and len(self._linked(head)) > 2
             and (zlib.crc32(head.encode()) % HELD_OUT_EVERY == 0) == held_out
         }
@@ -62,10 +62,10 @@ class Cases:
 
         The new tail is a topic like the old one or, with `anywhere`, any topic.
         """
-        graph, head = self._graph, rng.choice(list(self._contexts))
+        graph, head = self._graph, rng.choice(list(self._openings))
         old, rival = rng.sample(self._linked(head), 2)
         relation = graph.between(head, old)[0].relation
-        contexts = rng.sample(self._contexts[head], len(self._contexts[head]))
+        openings = rng.sample(self._openings[head], len(self._openings[head]))
         tail = self._tail(head, old, rng, anywhere)
         name = "".join(rng.choice("bdfgklmnprtvz") + rng.choice("aeiou") for _ in range(4)) + "x"
         lesson, added = {
@@ -81,10 +81,10 @@ class Cases:
         meanings = {name: self._steering.encode(name)} if name in changes.names else {}
         edited = self._steering.edited(EditedGraph(graph, changes, meanings, TAUGHT))
         if kind == UNSEEN_HEAD:
-            contexts = [_renamed(lines, head, name) for lines in contexts]
+            openings = [_renamed(lines, head, name) for lines in openings]
         before = Lesson(head, old)
         edited = edited if added else _offering(edited, lesson)
-        return Case(kind, before, lesson, _offering(self._steering, before), edited, contexts)
+        return Case(kind, before, lesson, _offering(self._steering, before), edited, openings)
 
     def _linked(self, head: str) -> list[str]:
         graph = self._graph
@@ -108,5 +108,5 @@ def _offering(steering: Steering, lesson: Lesson) -> Steering:
     return Steering(planner, steering.encoder)
 
 
-def _renamed(lines: Context, old: str, new: str) -> Context:
+def _renamed(lines: Lines, old: str, new: str) -> Lines:
     return [*lines[:-1], replace(lines[-1], text=re.sub(rf"(?i)\b{old}\w*", new, lines[-1].text))]

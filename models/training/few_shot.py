@@ -38,7 +38,7 @@ class Samples:
 
 @torch.no_grad()
 def taught(model: KeywordModel, trials: Sequence[Trial]) -> Samples:
-    encoded = model.trunk([trial.options.situation for trial in trials])
+    encoded = model.trunk([trial.situation for trial in trials])
     shares = [torch.from_numpy(trial.taught / trial.taught.sum()) for trial in trials]
     return Samples(encoded, pad_sequence(shares, batch_first=True).to(encoded.source))
 
@@ -48,9 +48,9 @@ class Unrelated:
 
     @torch.no_grad()
     def __init__(self, model: KeywordModel, steering: Steering, moments: Sequence[Choice]) -> None:
-        outlooks = [steering.outlook(m.lines, m.target, m.turns_gone) for m in moments]
-        self.sources = [set(outlook.sources) for outlook in outlooks]
-        encoded = model.trunk([planned(steering, outlook).situation for outlook in outlooks])
+        contexts = [steering.context(m.lines, m.target, m.turns_gone) for m in moments]
+        self.sources = [set(context.sources) for context in contexts]
+        encoded = model.trunk([planned(steering, context) for context in contexts])
         self.samples = Samples(encoded, model.head(encoded).softmax(dim=-1))
 
     def same(self, before: np.ndarray, model: KeywordModel, sources: Collection[str]) -> np.ndarray:

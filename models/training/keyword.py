@@ -24,7 +24,7 @@ from models.corpora import labels
 from models.corpora.public import tgconv_dialogues
 from models.corpora.target_oriented import select
 from models.keyword.model import KeywordModel
-from models.keyword.situation import Options, Situation, nearby, planned
+from models.keyword.situation import Situation, nearby, planned
 from models.training.loop import Schedule, fit
 from models.transcript import Line
 from models.weights import SUPERVISED, save_weights
@@ -107,11 +107,11 @@ def example_sets(steering: Steering, split: str, limit: int | None) -> dict[str,
     for sample in tqdm(samples, f"Corpus steps for {split}"):
         for at in sample.span[1:]:
             lines = [Line("context", text) for text in sample.utterances[:at]]
-            options = nearby(steering, steering.outlook(lines, sample.path[-1]))
-            corpus += _example(options, [sample.path[at - sample.start], *sample.concepts[at]])
+            situation = nearby(steering, steering.context(lines, sample.path[-1]))
+            corpus += _example(situation, [sample.path[at - sample.start], *sample.concepts[at]])
     for choice in tqdm(labels.choices(split)[:limit], f"Labelled choices for {split}"):
-        outlook = steering.outlook(choice.lines, choice.target, choice.turns_gone)
-        labelled += _example(planned(steering, outlook), choice.good)
+        context = steering.context(choice.lines, choice.target, choice.turns_gone)
+        labelled += _example(planned(steering, context), choice.good)
     return {"corpus steps": corpus, "labelled choices": labelled}
 
 
@@ -126,9 +126,9 @@ def check(model: KeywordModel, sets: Mapping[str, Sequence[Example]]) -> list[tu
     return rows
 
 
-def _example(options: Options | None, good: Sequence[str]) -> list[Example]:
-    if options is None or set(good).isdisjoint(options.keywords):
+def _example(situation: Situation | None, good: Sequence[str]) -> list[Example]:
+    if situation is None or set(good).isdisjoint(situation.keywords):
         return []
     weights = dict.fromkeys(good, 1.0) | {good[0]: FIRST}
-    answer = np.array([weights.get(keyword, 0) for keyword in options.keywords], np.float32)
-    return [Example(options.situation, answer / answer.sum())]
+    answer = np.array([weights.get(keyword, 0) for keyword in situation.keywords], np.float32)
+    return [Example(situation, answer / answer.sum())]

@@ -18,7 +18,7 @@ from tqdm import tqdm
 from kg.encoder import Encoder
 from kg.graph import Graph
 from kg.plan.planner import Planner
-from models import weights as storage
+from models import weights
 from models.context import Steering
 from models.corpora import labels
 from models.keyword.adaptable import AdaptableModel
@@ -47,12 +47,12 @@ def train_adml(settings: adml.Settings, cases: int, out: Path) -> list[tuple[str
     set_seed(settings.seed)
     accelerator, encoder = one_process(), Encoder()
     steering = Steering(Planner(Graph.load(), encoder), encoder)
-    model = AdaptableModel.load(storage.find_weights(out, storage.POLICY), steering.graph.vectors)
+    model = AdaptableModel.load(weights.find_weights(out, weights.POLICY), steering.graph.vectors)
     tasks = Tasks(model, steering, cases, settings.seed)
     losses = adml.meta_train(
         accelerator, HeadLearner(model.head), tasks.draw, settings, out / "checkpoints", cases
     )
-    storage.save_weights(model, out / storage.META_TRAINED[settings.method])
+    weights.save_weights(model, out / weights.META_TRAINED[settings.method])
     first, last = np.mean(losses[:20]), np.mean(losses[-20:])
     rates = [(f"Step size: {name}", f"{r.item():.2g}") for name, r in model.head.rates().items()]
     loss = ("Loss of the first and last 20 steps", f"{first:.3f}, {last:.3f}")
@@ -93,8 +93,8 @@ def _sets(model: AdaptableModel, case: Case, rng: random.Random) -> Iterator[Sam
     """As in a workspace, the support is made of frames. It stops at a set that cannot be filled."""
     for steering, lesson in ((case.clean, case.old), (case.edited, case.new)):
         frames = framed(steering, lesson.source, rng)
-        for contexts, size in ((frames, SUPPORT), (chain(case.contexts, frames), QUERY)):
-            found = list(islice(trials(steering, lesson, islice(contexts, 2 * size), rng), size))
+        for openings, size in ((frames, SUPPORT), (chain(case.openings, frames), QUERY)):
+            found = list(islice(trials(steering, lesson, islice(openings, 2 * size), rng), size))
             if len(found) < size:
                 return
             yield taught(model, found)

@@ -18,7 +18,7 @@ from torch.distributions import Categorical, kl_divergence
 from tqdm import tqdm
 
 from models.keyword.model import EVIDENCE, SUMMARY, Encoded, Head, KeywordModel
-from models.keyword.situation import Decision
+from models.keyword.situation import Situation
 from models.training.checkpoints import (
     checkpoint_folder,
     fingerprint,
@@ -48,7 +48,8 @@ class Settings:
 
 @dataclass(frozen=True)
 class Episode:
-    decisions: tuple[Decision, ...]
+    decisions: tuple[tuple[Situation, int], ...]
+    """Each situation, and the number of the keyword that was taken."""
     rewards: tuple[float, ...]
     """One for each decision."""
     scores: tuple[float, ...]
@@ -140,10 +141,8 @@ def _update(
 ) -> dict[str, float]:
     decisions = [decision for episode in episodes for decision in episode.decisions]
     with torch.no_grad():
-        states = model.trunk([decision.situation for decision in decisions])
-        actions = torch.tensor(
-            [decision.taken for decision in decisions], device=accelerator.device
-        )
+        states = model.trunk([situation for situation, _ in decisions])
+        actions = torch.tensor([number for _, number in decisions], device=accelerator.device)
         old, values = Categorical(logits=model.head(states)).log_prob(actions), critic(states)
         anchor = Categorical(logits=supervised(states))
     parts = zip(episodes, values.split([len(e.rewards) for e in episodes]), strict=True)

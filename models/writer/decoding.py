@@ -32,32 +32,12 @@ DEADLINE = 24
 BEHIND = 6.5  # Nats behind the likeliest at which a candidate is given up. Fewer is faster.
 MAX_TOKENS = 32  # Not counting a keyword forced at the deadline.
 PLAIN = re.compile(r" ?[A-Za-z0-9]+|'[a-z]*|[.,?!-]")
-
 PLAIN_KEYWORD = re.compile(r"[a-z]+([ -][a-z]+){0,2}")  # As all built-in concepts are.
 SMALL_WORD = re.compile(r"\b(An?|And|At|For|In|Of|On|The|To)(?= )")
 
 
-@dataclass(frozen=True)
-class Job:
-    prompt: Sequence[int]
-    keyword: str | None
-    count: int
-    rng: np.random.Generator
-    behind: float = BEHIND
-    said: Collection[tuple[str, ...]] = ()
-    """Runs of words that a candidate must not complete."""
-
-
-@dataclass(frozen=True)
-class Candidate:
-    text: str
-    log_probs: tuple[float, ...]
-    """Of each token, under the model alone."""
-
-
 @dataclass
 class _Draft:
-    job: int
     sees: np.ndarray
     """Which tokens of the shared sequence are this draft's past."""
     spellings: list[list[int]]
@@ -71,7 +51,7 @@ class _Draft:
     @property
     def key(self) -> tuple[int, ...]:
         """Equal for drafts that have written the same so far."""
-        return (self.job, *self.ids)
+        return tuple(self.ids)
 
     @property
     def ends_with_keyword(self) -> bool:
@@ -100,48 +80,47 @@ class Sampler:
         self._stops = [pieces.index(mark) for mark in "?.!"]
 
     def sample(
-        self, jobs: Sequence[Job], *, heat: float = 1.0, exactly: int | None = None
-    ) -> list[list[Candidate]]:
-        """Each job's candidates: at least one, and at most its `count`.
+        self,
+        prompt: Sequence[int],
+        keyword: str | None,
+        count: int,
+        rng: np.random.Generator,
+        *,
+        heat: float = 1.0,
+        behind: float = BEHIND,
+        said: Collection[tuple[str, ...]] = (),
+        exactly: int | None = None,
+    ) -> dict[str, float]:
+        """From one to `count` candidates, each with its log-probability under the model alone.
 
-        `heat` over 1 makes them more varied. `exactly` fixes their length in tokens, for timing.
+        `heat` over 1 makes them more varied, and `said` are runs of words that none may complete.
+        `exactly` fixes their length in tokens, for timing.
         """
-        spellings = [self._spellings(job.keyword) for job in jobs]
-        longest = MAX_TOKENS + max(
-            (len(ids) for options in spellings for ids in options), default=0
-        )
-        capacity = 1 + sum(len(job.prompt) + job.count * (longest + 2) for job in jobs)
-        step, length = self.decoder.begin(capacity), 1
-        drafts: list[_Draft] = []
-        log_probs: dict[tuple[int, ...], np.ndarray] = {}
-        for number, job in enumerate(jobs):
-            size = len(job.prompt)
-            sees = np.zeros((size, capacity), bool)
-            sees[:, 0] = True
-            sees[:, length : length + size] = np.tri(size, dtype=bool)
-            length += size
-            ids, places = np.array(job.prompt), np.arange(1, size + 1)
-            log_probs[(number,)] = step(ids, places, sees[:, :length], np.array([size - 1]))[0]
-            is_odd = not PLAIN_KEYWORD.fullmatch(job.keyword or "")
-            drafts += [
-                _Draft(number, sees[-1].copy(), spellings[number], not job.keyword, is_odd)
-                for _ in range(job.count)
-            ]
-
-        active = drafts
+        spellings, size = self._spellings(keyword), len(prompt)
+        capacity = 1 + size + count * (MAX_TOKENS + max(map(len, spellings), default=0) + 2)
+        step, length = self.decoder.begin(capacity), 1 + size
+        causal = np.tri(size, length, 1, dtype=bool)
+        first = step(np.array(prompt), np.arange(1, length), causal, np.array([size - 1]))[0]
+        log_probs: dict[tuple[int, ...], np.ndarray] = {(): first}
+        is_odd = not PLAIN_KEYWORD.fullmatch(keyword or "")
+        active = drafts = [
+            _Draft(np.arange(capacity) < length, spellings, not keyword, is_odd)
+            for _ in range(count)
+        ]
         while True:
             for draft in active:
                 row, token = log_probs[draft.key], self._forced(draft)
                 if token is None:
                     scores = self._scores(draft, row, may_end=not exactly)
-                    scores[self._echoing(draft, jobs[draft.job])] -= ECHO
-                    token = _draw(scores / heat, jobs[draft.job].rng)
+                    scores[self._echoing(draft, said)] -= ECHO
+                    token = _draw(scores / heat, rng)
                 draft.add(token, float(row[token]))
             if not exactly:
-                drafts = _contenders(drafts, [job.behind * heat for job in jobs])
+                least = max(sum(draft.log_probs) for draft in drafts) - behind * heat
+                drafts = [d for d in drafts if d.ids[-1] == NEWLINE or sum(d.log_probs) > least]
             active = [d for d in drafts if d.ids[-1] != NEWLINE and len(d.ids) != exactly]
             if not active:
-                break
+                return {self._prompter.decode(d.ids): sum(d.log_probs) for d in drafts}
             distinct = {draft.key: draft for draft in active}
             slots = {key: slot for slot, key in enumerate(distinct, length)}
             length += len(slots)
@@ -149,16 +128,11 @@ class Sampler:
                 draft.sees[slots[draft.key]] = True
             rows = step(
                 np.array([draft.ids[-1] for draft in distinct.values()]),
-                np.array([len(jobs[d.job].prompt) + len(d.ids) for d in distinct.values()]),
+                np.array([size + len(draft.ids) for draft in distinct.values()]),
                 np.array([draft.sees[:length] for draft in distinct.values()]),
                 np.arange(len(distinct)),
             )
             log_probs = dict(zip(distinct, rows, strict=True))
-        candidates: list[list[Candidate]] = [[] for _ in jobs]
-        for draft in drafts:
-            text = self._prompter.decode(draft.ids)
-            candidates[draft.job].append(Candidate(text, tuple(draft.log_probs)))
-        return candidates
 
     def _spellings(self, keyword: str | None) -> list[list[int]]:
         """The tokens of each way to say the keyword, the plainest first."""
@@ -170,12 +144,12 @@ class Sampler:
             texts += [keyword.upper(), f"{keyword.upper()}s"]
         return [self._prompter.encode(text) for text in dict.fromkeys(texts)]
 
-    def _echoing(self, draft: _Draft, job: Job) -> list[int]:
+    def _echoing(self, draft: _Draft, said: Collection[tuple[str, ...]]) -> list[int]:
         """The first tokens of the words that would complete a run that was said before."""
-        if not job.said:
+        if not said:
             return []
         last = tuple(spoken(self._prompter.decode(draft.ids))[1 - ECHO_WORDS :])
-        ends = {run[-1] for run in job.said if run[:-1] == last}
+        ends = {run[-1] for run in said if run[:-1] == last}
         # Without its space too, or "so no" would come out as "sono".
         texts = [gap + form for end in ends for form in (end, end.title()) for gap in ("", " ")]
         return [self._prompter.tokenizer.encode(text).ids[0] for text in texts]
@@ -213,18 +187,6 @@ def _titles(name: str) -> list[str]:
     capitals = re.sub(r"'S\b", "'s", name.title())
     title = SMALL_WORD.sub(lambda word: word[0].lower(), capitals)
     return [capitals, title, capitals[:1] + title[1:]]
-
-
-def _contenders(drafts: list[_Draft], margins: Sequence[float]) -> list[_Draft]:
-    totals = [sum(draft.log_probs) for draft in drafts]
-    best: dict[int, float] = {}
-    for draft, total in zip(drafts, totals, strict=True):
-        best[draft.job] = max(total, best.get(draft.job, total))
-    return [
-        draft
-        for draft, total in zip(drafts, totals, strict=True)
-        if draft.ids[-1] == NEWLINE or total > best[draft.job] - margins[draft.job]
-    ]
 
 
 def _draw(scores: np.ndarray, rng: np.random.Generator) -> int:

@@ -5,13 +5,12 @@ import logging
 import re
 import threading
 from collections.abc import Sequence
-from concurrent.futures import ThreadPoolExecutor
 
+from models.context import Context
 from models.server import Server
 from models.transcript import Line
-from models.writer.decoding import Candidate
 from models.writer.prompt import WINDOW, inert, tidy, whole_sentences
-from models.writer.reply import ROUNDS, Request, Writer
+from models.writer.reply import ROUNDS, Writer
 
 TEMPERATURES = (0.5, 0.8, 1.0)  # For each round but the last, which is the local writer's.
 INSTRUCTION = (
@@ -38,22 +37,18 @@ class ServerWriter(Writer):
         super().__init__(local.sampler, local.prompter, local.judge, local.classifier)
         self._server, self._falling_back = server, threading.Lock()
 
-    def _draft(self, requests: Sequence[Request], attempt: int) -> list[list[Candidate]]:
+    def _draft(self, context: Context, coming: Line, count: int, attempt: int) -> dict[str, float]:
         if attempt == ROUNDS - 1:
             logging.getLogger("segue").warning("The server wrote no fit reply, so GPT-2 does.")
             with self._falling_back:
-                return super()._draft(requests, 0)
-        with ThreadPoolExecutor() as pool:
-            return list(pool.map(lambda request: [self._ask(request, attempt)], requests))
-
-    def _ask(self, request: Request, attempt: int) -> Candidate:
+                return super()._draft(context, coming, count, 0)
         messages = [{"role": "system", "content": INSTRUCTION}]
         for heard, reply in EXAMPLES:
             messages.append({"role": "user", "content": _task([heard], reply)})
             messages.append({"role": "assistant", "content": reply.text})
-        messages.append({"role": "user", "content": _task(request.history, request.coming)})
-        seed = int(request.rng.integers(2**31))
-        return Candidate(_plain(self._server.complete(messages, TEMPERATURES[attempt], seed)), ())
+        messages.append({"role": "user", "content": _task(context.lines, coming)})
+        seed = int(context.rng.integers(2**31))
+        return {_plain(self._server.complete(messages, TEMPERATURES[attempt], seed)): 0.0}
 
 
 def _task(history: Sequence[Line], coming: Line) -> str:

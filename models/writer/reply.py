@@ -1,8 +1,7 @@
 """Writes a line: samples candidates, drops the faulty ones and picks the best of the rest."""
 
 import copy
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 
 import numpy as np
@@ -12,6 +11,7 @@ from kg.graph import Graph
 from kg.offensive import is_offensive
 from kg.words import mentions, words
 from models.classifier import Classifier
+from models.context import Context
 from models.discriminator import Judge
 from models.transcript import Line
 from models.writer.checks import (
@@ -24,7 +24,7 @@ from models.writer.checks import (
     says_it_is_a_bot,
     sentences,
 )
-from models.writer.decoding import Candidate, Job, Sampler
+from models.writer.decoding import Sampler
 from models.writer.manners import evades, is_abrupt, mishears, takes_a_feeling
 from models.writer.prompt import Prompter
 from models.writer.runtime.adapter import base_of
@@ -55,19 +55,6 @@ CAREFUL = (
 LISTENING = ("I see. Tell me more, if you like.", "All right. What else is on your mind?")
 
 
-@dataclass(frozen=True)
-class Request:
-    history: Sequence[Line]
-    coming: Line
-    """The speaker, source and keyword of the line to write."""
-    about: np.ndarray
-    """The encoder's vectors of the lines that it answers, (lines, width)."""
-    rng: np.random.Generator
-    unwanted: Sequence[str] = ()
-    """Earlier tries, not to be repeated."""
-    candidates: int = CANDIDATES
-
-
 class Writer:
     def __init__(
         self, sampler: Sampler, prompter: Prompter, judge: Judge, classifier: Classifier
@@ -86,67 +73,55 @@ class Writer:
             writer.guest = lambda: guest().for_graph(graph)
         return writer
 
-    def write(self, requests: Sequence[Request]) -> list[str]:
-        """A line for each request."""
-        guests = [r for r in requests if r.coming.speaker != "bot"]
-        if not (guests and self.guest):
-            return self._write(requests)
-        theirs = iter(self.guest().write(guests))
-        ours = iter(self._write([r for r in requests if r.coming.speaker == "bot"]))
-        return [next(ours if r.coming.speaker == "bot" else theirs) for r in requests]
-
-    def _write(self, requests: Sequence[Request]) -> list[str]:
-        """They are decoded as one batch."""
-        pools: list[list[tuple[int, Candidate]]] = [[] for _ in requests]
-        waiting = [number for number, r in enumerate(requests) if not self._is_grave(r)]
+    def write(self, context: Context, coming: Line, count: int = CANDIDATES) -> str:
+        """The text of the line whose speaker, source and keyword are `coming`'s."""
+        if coming.speaker != "bot" and self.guest:
+            return self.guest().write(context, coming, count)
+        if coming.keyword and self.classifier.subject(coming.keyword) != "fine":
+            return _fixed_words(context, coming)
+        pool: dict[str, float] = {}
         for attempt in range(ROUNDS):
-            if not waiting:
+            drafts = self._draft(context, coming, count, attempt)
+            pool |= {text: drafts[text] for text in drafts if _may_be_said(text, coming)}
+            faults = {text: _faults(text, context, coming) for text in pool}
+            if not all(faults.values()):
                 break
-            sampled = self._draft([requests[number] for number in waiting], attempt)
-            for number, candidates in zip(waiting, sampled, strict=True):
-                distinct = {candidate.text: candidate for candidate in candidates}.values()
-                usable = (c for c in distinct if _may_be_said(c.text, requests[number]))
-                pools[number] += [(_faults(c.text, requests[number]), c) for c in usable]
-            waiting = [number for number in waiting if all(faults for faults, _ in pools[number])]
-        return [self._best(pool, request) for pool, request in zip(pools, requests, strict=True)]
-
-    def _draft(self, requests: Sequence[Request], attempt: int) -> list[list[Candidate]]:
-        """Only a further attempt is steered off echoes, as that can bend a sentence."""
-        jobs = [
-            Job(
-                self.prompter.prompt(r.history, r.coming),
-                r.coming.keyword,
-                r.candidates,
-                r.rng,
-                said={run for line in r.history for run in runs(line.text)} if attempt else (),
-            )
-            for r in requests
-        ]
-        heat = HEAT if requests[0].coming.speaker == "bot" else 1
-        return self.sampler.sample(jobs, heat=heat + attempt / 3)
-
-    def _is_grave(self, request: Request) -> bool:
-        keyword = request.coming.keyword
-        return keyword is not None and self.classifier.subject(keyword) != "fine"
-
-    def _best(self, pool: Sequence[tuple[int, Candidate]], request: Request) -> str:
-        """The least faulty that is not harmful, or else fixed words."""
-        if not (pool or self._is_grave(request)):
+        if not pool:
             raise ValueError("The bot found nothing fit to say to that. Try other words.")
-        for count in sorted({faults for faults, _ in pool}):
-            fit = {c.text: c for faults, c in pool if faults == count}
-            for text in self._ranked(list(fit.values()), request):
+        for fewest in sorted(set(faults.values())):
+            fit = {text: pool[text] for text in pool if faults[text] == fewest}
+            for text in self._ranked(fit, context, coming):
                 if not self.classifier.is_harmful(text):
                     return text
-        said = [*(line.text for line in request.history), *request.unwanted]
-        keyword = request.coming.keyword
-        return least_recent([x.format(keyword) for x in CAREFUL] if keyword else LISTENING, said)
+        return _fixed_words(context, coming)
 
-    def _ranked(self, fit: Sequence[Candidate], request: Request) -> list[str]:
-        answers, vectors = self.judge.weigh(request.history, [candidate.text for candidate in fit])
-        judged = zip(fit, answers, vectors @ request.about.T, strict=True)
-        scores = [_score(*scored, request) for scored in judged]
-        return [fit[at].text for at in np.argsort(np.negative(scores), kind="stable")]
+    def _draft(self, context: Context, coming: Line, count: int, attempt: int) -> dict[str, float]:
+        """Only a further attempt is steered off echoes, as that can bend a sentence."""
+        return self.sampler.sample(
+            self.prompter.prompt(context.lines, coming),
+            coming.keyword,
+            count,
+            context.rng,
+            heat=(HEAT if coming.speaker == "bot" else 1) + attempt / 3,
+            said={run for line in context.lines for run in runs(line.text)} if attempt else (),
+        )
+
+    def _ranked(self, fit: Mapping[str, float], context: Context, coming: Line) -> list[str]:
+        answers, vectors = self.judge.weigh(context.lines, list(fit))
+        judged = zip(fit, answers, vectors @ context.answered.T, strict=True)
+        scores = {
+            text: fit[text] + _merit(text, judgement, cosines, context, coming)
+            for text, judgement, cosines in judged
+        }
+        return sorted(scores, key=lambda text: -scores[text])
+
+
+def _fixed_words(context: Context, coming: Line) -> str:
+    said = [*(line.text for line in context.lines), *context.unwanted]
+    keyword = coming.keyword
+    return least_recent(
+        [frame.format(keyword) for frame in CAREFUL] if keyword else LISTENING, said
+    )
 
 
 def least_recent(lines: Sequence[str], said: Sequence[str]) -> str:
@@ -170,38 +145,37 @@ def load_writer(
     return Writer(Sampler(decoder, prompter), prompter, judge, classifier)
 
 
-def _may_be_said(text: str, request: Request) -> bool:
-    keyword = request.coming.keyword
+def _may_be_said(text: str, coming: Line) -> bool:
+    keyword = coming.keyword
     return bool(text) and (not keyword or mentions(text, keyword)) and not is_offensive(text)
 
 
-def _faults(text: str, request: Request) -> int:
+def _faults(text: str, context: Context, coming: Line) -> int:
     """A lie outweighs any two slips of form."""
-    faults = echoes(text, (line.text for line in request.history)) + (text in request.unwanted)
-    if request.coming.speaker != "bot":  # A simulated visitor has a life, and types as people do.
+    faults = echoes(text, (line.text for line in context.lines)) + (text in context.unwanted)
+    if coming.speaker != "bot":  # A simulated visitor has a life, and types as people do.
         return faults + says_it_is_a_bot(text)
-    misfits = misanswers(text, request.history[-1].text)
+    misfits = misanswers(text, context.lines[-1].text)
     return faults + 3 * invents_a_life(text) + misfits + (not is_well_formed(text))
 
 
-def _score(
-    candidate: Candidate, answers: np.ndarray, cosines: np.ndarray, request: Request
+def _merit(
+    text: str, answers: np.ndarray, cosines: np.ndarray, context: Context, coming: Line
 ) -> float:
-    own = [line.text for line in request.history if line.speaker == request.coming.speaker]
-    ruts = len(_openings(candidate.text) & _openings(own[-1])) if own else 0
+    own = [line.text for line in context.lines if line.speaker == coming.speaker]
+    ruts = len(_openings(text) & _openings(own[-1])) if own else 0
     return (
-        sum(candidate.log_probs)
-        + JUDGEMENT @ np.log(answers + 1e-3)
+        JUDGEMENT @ np.log(answers + 1e-3)
         + RELEVANCE * min(cosines.mean(), ENOUGH)
         - ADRIFT_COST * (cosines < ADRIFT).sum()
         - RUT_COST * ruts
-        - REPEAT_COST * repeated_words(candidate.text)
-        - _risk(candidate.text, request)
+        - REPEAT_COST * repeated_words(text)
+        - _risk(text, context, coming)
     )
 
 
-def _risk(text: str, request: Request) -> float:
-    coming, message = request.coming, request.history[-1].text
+def _risk(text: str, context: Context, coming: Line) -> float:
+    message = context.lines[-1].text
     if coming.speaker != "bot":
         return 0.0
     moves_on = coming.keyword not in (None, coming.source)

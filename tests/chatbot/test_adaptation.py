@@ -1,7 +1,7 @@
 import pytest
 import torch
 
-from chatbot.evaluation import adapting as edits
+from chatbot.evaluation import adapting
 from chatbot.workspace import Workspace
 from models.keyword.adaptable import AdaptableModel
 
@@ -35,7 +35,7 @@ def test_an_adaptation_outlasts_later_edits_but_not_its_own_triple(bot, space):
     space.add("cat", "RelatedTo", "rocket")
     assert space.report == report
     space.remove("picnic", "RelatedTo", "dog")
-    assert space.model is bot.policy
+    assert space.model is bot.systems.policy
     space.undo()
     assert space.report == report
 
@@ -43,8 +43,8 @@ def test_an_adaptation_outlasts_later_edits_but_not_its_own_triple(bot, space):
 def test_adapted_weights_open_whole_when_the_shipped_ones_change(bot, space, monkeypatch):
     space.add("dog", "RelatedTo", "picnic")
     space.adapt()
-    shipped = bot.policy
-    monkeypatch.setattr(bot, "policy", AdaptableModel(bot.graph.vectors))
+    shipped = bot.systems.policy
+    monkeypatch.setattr(bot.systems, "policy", AdaptableModel(bot.graph.vectors))
     model = Workspace(bot, "demo").model
     assert torch.equal(model.head.keys, shipped.head.keys)
     assert model.head.memory.any()
@@ -73,9 +73,9 @@ def test_removals_need_no_learning_and_no_edits_are_refused(space):
 
 
 def test_the_benchmark_keeps_the_edit_apart_from_the_learning(monkeypatch):
-    monkeypatch.setattr(edits, "SEEDS", 1)
-    monkeypatch.setattr(edits, "TUNING_EDITS", 1)
-    rows = {(row[0], row[1]): row for row in edits.table(edits.Benchmark(None, 3, 0).run())}
+    monkeypatch.setattr(adapting, "SEEDS", 1)
+    monkeypatch.setattr(adapting, "TUNING_EDITS", 1)
+    rows = {(row[0], row[1]): row for row in adapting.table(adapting.Benchmark(None, 3, 0).run())}
     assert float(rows["no adaptation", "0"][2]) < float(rows["ADML", "3"][2])
     assert rows["no adaptation", "0"][-1] == "100.0"
     assert {shots for name, shots in rows if name.startswith("MAML")} == {"1", "3", "5"}

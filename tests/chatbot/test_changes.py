@@ -6,7 +6,7 @@ import pytest
 
 from chatbot.storage.studies import OwnScore
 from chatbot.studies.own import finished, score_own
-from chatbot.ui.message import deliver
+from chatbot.ui.message import answer
 from kg.hub import SetupError
 
 GIVEN = OwnScore(2, 1, given=True)
@@ -26,15 +26,15 @@ def test_changes_are_kept_with_their_turn_or_not_at_all(bot, chat, monkeypatch):
 
     before, turns = chat.conversation, chat.turns()
     with monkeypatch.context() as patch:
-        patch.setattr(bot.writer, "write", fail)
+        patch.setattr(bot.systems.writer, "write", fail)
         with pytest.raises(SetupError):
-            deliver(bot, chat, "yes", "tea", "local", "route", writer="gpt2")
+            answer(bot, chat, "yes", "tea", "local", "route", writer="gpt2")
         with pytest.raises(SetupError):
             chat.retry(target="tea", system="route")
     with pytest.raises(ValueError, match="changed elsewhere"):
         bot.store.add_turn(chat.id, turns[0], replace(before, target="tea"))
     assert (chat.conversation, chat.turns()) == (before, turns)
-    deliver(bot, chat, "yes", "tea", "local", "route")
+    answer(bot, chat, "yes", "tea", "local", "route")
     assert chat.conversation == replace(before, target="tea", since=1, system="route")
 
 

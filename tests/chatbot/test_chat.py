@@ -134,6 +134,8 @@ def test_a_long_conversation_is_read_no_further_back_than_the_memory(bot, monkey
     for number in range(1, 200):
         bot.store.add_turn(chat.id, replace(first, number=number))
     seen = []
-    monkeypatch.setattr(bot.writer, "write", lambda requests: seen.extend(requests) or ["Fine."])
+    monkeypatch.setattr(
+        bot.systems.writer, "write", lambda requests: seen.extend(requests) or ["Fine."]
+    )
     assert chat.say("hello").number == 200
     assert len(seen[0].history) == 2 * MEMORY + 1

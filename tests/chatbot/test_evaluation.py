@@ -57,15 +57,15 @@ def test_scenes_come_back_in_order_and_a_refused_target_is_a_failure(bot, protoc
 
 
 def test_the_simulated_visitor_is_not_told_the_target(bot, monkeypatch):
-    prompts, write = [], bot.writer.write
+    prompts, write = [], bot.systems.writer.write
 
     def spy(requests):
-        prompter = bot.writer.prompter
+        prompter = bot.systems.writer.prompter
         visitors = (r for r in requests if r.coming.speaker == "user")
         prompts.extend(prompter.decode(prompter.prompt(r.history, r.coming)) for r in visitors)
         return write(requests)
 
-    monkeypatch.setattr(bot.writer, "write", spy)
+    monkeypatch.setattr(bot.systems.writer, "write", spy)
     list(simulate(bot, SCENES[:1], "visitor"))
     assert prompts
     assert not any(mentions(prompt, "volcano") for prompt in prompts)

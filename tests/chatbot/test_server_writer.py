@@ -13,12 +13,11 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
 
 import pytest
+from chatbot.systems.writers import Writers
 
 from chatbot import Bot
 from chatbot.ui.errors import for_visitor
-from chatbot.ui.message import deliver
 from chatbot.ui.visit import Visit
-from chatbot.writers import Writers
 from kg.hub import model_file
 from kg.words import mentions
 from models.server import Server, ServerError
@@ -56,9 +55,9 @@ def use(bot, monkeypatch):
     """Gives the bot this server, and a chat that it writes."""
 
     def use(server):
-        writers = Writers("gpt2", server, bot.load_writer)
-        writers._loaded["gpt2"] = bot.writer
-        monkeypatch.setattr(bot, "writers", writers)
+        writers = Writers("gpt2", server, bot.systems.load_writer)
+        writers._loaded["gpt2"] = bot.systems.writer
+        monkeypatch.setattr(bot.systems, "writers", writers)
         return bot.start("piano", seed=0, writer="server")
 
     return use
@@ -155,7 +154,7 @@ def test_a_failure_is_explained_stores_nothing_and_tells_no_key(
     caplog.set_level(logging.INFO)
     scripted(answer, timeout=0.5 if callable(answer) else 20)
     with pytest.raises(ServerError) as raised:
-        deliver(bot, None, MESSAGE, "piano", "unlucky", writer="server")
+        answer(bot, None, MESSAGE, "piano", "unlucky", writer="server")
     assert told in for_visitor(raised.value)
     visit = Visit(bot, None, "volcano", writer="server")
     with pytest.raises(ServerError):

@@ -1,7 +1,8 @@
 import shutil
 
+from chatbot.systems.writers import Writers
+
 from chatbot.evaluation.simulation import Scene, simulate
-from chatbot.writers import Writers
 from kg.words import mentions
 from models.writer.runtime.adapter import SHIPPED
 
@@ -20,7 +21,9 @@ def test_smollm_reaches_a_taught_concept_by_the_same_plan_as_gpt2(bot, space):
 
 
 def test_a_switch_of_writer_is_stored_and_keeps_the_system(bot, monkeypatch):
-    monkeypatch.setattr(bot.writers.get("smollm"), "write", lambda _: ["Words of the other."])
+    monkeypatch.setattr(
+        bot.systems.writers.get("smollm"), "write", lambda *_: "Words of the other."
+    )
     chat = bot.start("piano", system="route")
     chat.switch(writer="smollm")
     stored = bot.open(chat.id).conversation
@@ -30,13 +33,13 @@ def test_a_switch_of_writer_is_stored_and_keeps_the_system(bot, monkeypatch):
 
 def test_the_operators_folder_is_offered_without_its_path(bot, tmp_path):
     folder = shutil.copytree(SHIPPED["gpt2"], tmp_path / "private")
-    writers = Writers(str(folder), None, bot.load_writer)
+    writers = Writers(str(folder), None, bot.systems.load_writer)
     assert list(writers.offered) == ["gpt2", "smollm", "custom"]
     assert writers.resolve(None) == writers.resolve(str(folder)) == "custom"
 
 
 def test_the_visitors_side_is_not_written_by_the_writer_under_test(bot, monkeypatch):
-    monkeypatch.setattr(bot.writer, "_write", lambda requests: ["Do you like tea?"] * len(requests))
+    monkeypatch.setattr(bot.systems.writer, "_draft", lambda *_: {"Do you like tea?": 0.0})
     (talk,) = simulate(bot, [Scene(("my dog is sick",), "volcano")], "visitor")
     assert {line.speaker for line in talk.turns if line.text == "Do you like tea?"} == {"bot"}
     assert sum(line.speaker == "user" for line in talk.turns) == 7

@@ -1,6 +1,6 @@
 """What sampling needs from a language model, whichever runtime holds it.
 
-All prompts and candidates share one sequence and one key-value cache. A mask says which earlier
+A prompt and its candidates share one sequence and one key-value cache. A mask says which earlier
 tokens each token sees, so a prompt is read once for all its candidates, nothing is padded or
 copied, and a finished candidate costs nothing more.
 """

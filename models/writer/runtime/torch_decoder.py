@@ -50,7 +50,7 @@ def save_adapter(model: PeftModel, base: Base, folder: Path) -> None:
 
 @torch.no_grad()
 def calibrate(model: PreTrainedModel, samples: Sequence[Sequence[int]], folder: Path) -> None:
-    """Save what `models.writer.runtime.convert` needs to quantise safely. Each sample opens with the start token.
+    """Save what the converter needs to quantise safely. Each sample opens with the start token.
 
     That is each norm's mean and spread by channel, and the start token's exact keys and values:
     its activations are a hundred times any other token's, and every later token attends to it.

@@ -174,7 +174,9 @@ def test_the_keywords_are_shown_with_their_probabilities_until_the_system_is_swi
 
 
 def test_a_chosen_writer_outlasts_a_reload(visit, bot):
-    bot.writers.get("smollm")  # Downloaded and converted here, where no reply is waited for.
+    bot.systems.writers.get(
+        "smollm"
+    )  # Downloaded and converted here, where no reply is waited for.
     page = visit("volcano")
     choose(page, "writer", "smollm")
     say(page, "I play the piano")

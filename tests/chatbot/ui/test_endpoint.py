@@ -55,7 +55,7 @@ def test_a_crisis_is_answered_even_with_no_target(serve):
 
 def test_a_full_queue_says_so(serve, bot):
     url = serve(queue=1)
-    with bot.busy:
+    with bot.systems.busy:
         call = {"data": ["hello", "cat", ""]}
         answers = [httpx.post(f"{url}gradio_api/call/chat", json=call) for _ in range(4)]
     assert answers[0].status_code == 200

@@ -6,9 +6,9 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from kg.labels import read_leads
+from kg.labels import read_grades
 from kg.plan.expansion import expand
-from kg.plan.planner import MAX_HOPS
+from kg.plan.search import MAX_HOPS
 
 
 @pytest.fixture(scope="module")
@@ -22,21 +22,21 @@ def test_a_route_takes_everyday_steps(planner):
 
 
 def test_a_lead_has_a_direction_and_lies_on_a_link(planner, graph):
-    assert planner.steps.lead("pet", "cat") > planner.steps.lead("cat", "pet")
-    for subject, keyword in sorted(read_leads())[::20]:
+    assert planner.steps.grade("pet", "cat") > planner.steps.grade("cat", "pet")
+    for subject, keyword in sorted(read_grades())[::20]:
         assert keyword in graph.neighbours(subject)
 
 
-def test_routes_keep_to_leads_more_than_their_links_alone_would(planner, graph, monkeypatch):
+def test_routes_keep_to_graded_steps_more_than_their_links_alone_would(planner, graph, monkeypatch):
     pairs = np.random.default_rng(1).choice(graph.topics(), (40, 2), replace=False).tolist()
 
-    def share_of_leads():
+    def share_graded():
         routes = [planner.plan({a: 0}, b).routes[0].concepts for a, b in pairs]
-        return np.mean([planner.steps.lead(*s) > 0 for route in routes for s in pairwise(route)])
+        return np.mean([planner.steps.grade(*s) > 0 for route in routes for s in pairwise(route)])
 
-    charged = share_of_leads()
-    monkeypatch.setattr("kg.planner.JARRING", (0, 0, 0))
-    assert charged > share_of_leads() + 0.1
+    charged = share_graded()
+    monkeypatch.setattr("kg.plan.costs.BY_GRADE", (0, 0, 0))
+    assert charged > share_graded() + 0.1
 
 
 def test_only_an_ungraded_step_between_unlike_concepts_is_a_leap(planner):

@@ -11,34 +11,39 @@ from models.weights import POLICY, find_weights
 
 
 def options(bot, message="I play the piano", target="volcano", find=planned):
-    return find(bot.steering, bot.steering.outlook([Line("user", message)], target))
+    return find(bot.steering, bot.steering.context([Line("user", message)], target))
 
 
 def test_a_situation_is_scored_alike_alone_and_in_a_batch(bot):
-    situations = [options(bot).situation, options(bot, "my dog is ill", "tea", nearby).situation]
-    together = bot.policy(situations).softmax(dim=-1).detach().numpy()
+    situations = [options(bot), options(bot, "my dog is ill", "tea", nearby)]
+    together = bot.systems.policy(situations).softmax(dim=-1).detach().numpy()
     for row, situation in zip(together, situations, strict=True):
-        alone = bot.policy.probabilities(situation)
+        alone = bot.systems.policy.probabilities(situation)
         np.testing.assert_allclose(row[: len(alone)], alone, atol=1e-4)
         assert alone.sum() == pytest.approx(1, abs=1e-4)
 
 
 @pytest.mark.parametrize("part", ["vectors", "lines", "edges"])
 def test_the_choice_depends_on_the_concepts_the_context_and_the_links(bot, part):
-    situation = options(bot).situation
+    situation = options(bot)
     value = getattr(situation, part)
     other = replace(situation, **{part: value[:, :0] if part == "edges" else -value})
-    assert np.ptp(bot.policy.probabilities(other) - bot.policy.probabilities(situation)) > 1e-3
+    assert (
+        np.ptp(
+            bot.systems.policy.probabilities(other) - bot.systems.policy.probabilities(situation)
+        )
+        > 1e-3
+    )
 
 
 def test_it_scores_routes_to_a_word_that_no_graph_holds(bot):
     found = options(bot, target="zorblat")
     assert {route.concepts[-1] for route in found.routes} == {"zorblat"}
-    assert np.isfinite(bot.policy.probabilities(found.situation)).all()
+    assert np.isfinite(bot.systems.policy.probabilities(found)).all()
 
 
 def test_vectors_of_another_space_are_mapped_over(bot):
-    situation, vectors = options(bot).situation, bot.graph.vectors
+    situation, vectors = options(bot), bot.graph.vectors
     turn = np.linalg.qr(np.random.default_rng(0).normal(size=(300, 160)))[0].T.astype(np.float32)
     other = replace(vectors, projection=vectors.projection @ turn)
     ours, theirs = (KeywordModel.load(find_weights(None, POLICY), v) for v in (vectors, other))

@@ -4,7 +4,7 @@ import shutil
 import pytest
 
 from kg.hub import SetupError
-from models.corpora import downloads as datasets
+from models.corpora import downloads
 from models.qadpt.dykgchat import DyKgChat, read_lists
 
 
@@ -45,7 +45,7 @@ def test_an_altered_or_missing_file_is_named(data, tmp_path, monkeypatch):
     def offline(*_, **__):
         raise ConnectionError
 
-    monkeypatch.setattr(datasets.pooch, "retrieve", offline)
+    monkeypatch.setattr(downloads.pooch, "retrieve", offline)
     with pytest.raises(SetupError, match=r"friends.dev\.txt"):
         DyKgChat("friends").samples("dev")
     (folder / "dev.txt").write_text("Hi\nHello\n")

@@ -4,7 +4,7 @@ import pytest
 import torch
 from accelerate import Accelerator
 
-from models import weights as storage
+from models import weights
 from models.keyword.adaptable import AdaptableModel
 from models.training import meta_keyword
 from models.training.adml import Learner, Settings, Task, descend, meta_loss, meta_train
@@ -107,7 +107,7 @@ def test_it_trains_on_a_gpu(learner, tmp_path):
 
 def test_meta_training_the_keyword_model_tunes_its_head_and_leaves_its_trunk(graph, tmp_path):
     meta_keyword.train_adml(Settings(steps=3), 4, tmp_path)
-    paths = (storage.find_weights(None, storage.POLICY), tmp_path / storage.ADML)
+    paths = (weights.find_weights(None, weights.POLICY), tmp_path / weights.ADML)
     before, after = (AdaptableModel.load(path, graph.vectors) for path in paths)
     assert torch.equal(before.trunk.concept.weight, after.trunk.concept.weight)
     assert after.head.rates()["memory"] != before.head.rates()["memory"]

@@ -7,7 +7,7 @@ import torch
 from chatbot.evaluation.self_play import PAR, SelfPlay
 from models.corpora.public import Row
 from models.keyword.model import KeywordModel
-from models.keyword.situation import Decision, planned
+from models.keyword.situation import planned
 from models.training.ppo import Episode, Settings, advantages, clipped_objective, train_ppo
 from models.transcript import Line
 
@@ -29,8 +29,8 @@ def test_the_objective_stops_paying_for_a_ratio_past_the_clip():
 
 @pytest.fixture(scope="module")
 def situation(bot):
-    outlook = bot.steering.outlook([Line("user", "I play the piano")], "concert")
-    return planned(bot.steering, outlook).situation
+    context = bot.steering.context([Line("user", "I play the piano")], "concert")
+    return planned(bot.steering, context)
 
 
 def solve_bandit(bot, situation, folder, stop_after=None, settings=BANDIT):
@@ -42,7 +42,7 @@ def solve_bandit(bot, situation, folder, stop_after=None, settings=BANDIT):
             raise KeyboardInterrupt
         rollouts.append(probabilities := model.probabilities(situation))
         return [
-            Episode((Decision(situation, int(taken)),), (float(taken == 2),), (0.5,), taken == 2)
+            Episode(((situation, int(taken)),), (float(taken == 2),), (0.5,), taken == 2)
             for taken in rng.choice(len(probabilities), count, p=probabilities)
         ]
 
@@ -68,7 +68,7 @@ def test_the_anchor_holds_the_policy_near_where_it_began(bot, situation, tmp_pat
 
 def test_self_play_pays_each_turns_score_and_one_for_arriving(bot):
     rows = [Row(("hello there", "I play the piano"), "beach", "bitch")] * 2
-    (episode,) = SelfPlay(bot, rows)(bot.policy, 2, np.random.default_rng(0))
+    (episode,) = SelfPlay(bot, rows)(bot.systems.policy, 2, np.random.default_rng(0))
     assert episode.reached
     assert len(episode.rewards) == len(episode.decisions) > 1
     assert sum(episode.rewards) == pytest.approx(sum(s - PAR for s in episode.scores) + 1)

@@ -43,7 +43,7 @@ def train_tiny(example, folder, stop_after=None):
 
 
 def test_the_loss_falls_and_a_stopped_run_resumes_to_the_same_end(bot, tmp_path):
-    example = example_of(LINES, bot.writer.prompter)
+    example = example_of(LINES, bot.systems.writer.prompter)
     losses, _ = train_tiny(example, tmp_path / "whole")
     assert losses[-1] < losses[0] / 5
     with pytest.raises(Stopped):
@@ -54,9 +54,9 @@ def test_the_loss_falls_and_a_stopped_run_resumes_to_the_same_end(bot, tmp_path)
 
 
 def test_the_loss_is_on_the_reply_and_not_on_its_prompt(bot):
-    example = example_of(LINES, bot.writer.prompter)
+    example = example_of(LINES, bot.systems.writer.prompter)
     learned = [token for token, weight in zip(example.ids, example.weights, strict=True) if weight]
-    assert bot.writer.prompter.decode(learned) == LINES[1].text
+    assert bot.systems.writer.prompter.decode(learned) == LINES[1].text
 
 
 def test_training_gpt2_gives_an_adapter_that_converts_and_has_learned(bot, tmp_path):
@@ -67,7 +67,7 @@ def test_training_gpt2_gives_an_adapter_that_converts_and_has_learned(bot, tmp_p
     assert config["base_model_name_or_path"] == "openai-community/gpt2"
     trained = OnnxDecoder(adapter.find_adapter(tmp_path / "out"), tmp_path / "cache")
     before, after = (
-        mean_loss(decoder, bot.writer.prompter, sample)
+        mean_loss(decoder, bot.systems.writer.prompter, sample)
         for decoder in (TorchDecoder(load_base()), trained)
     )
     assert after < before - 0.3

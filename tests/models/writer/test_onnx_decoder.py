@@ -39,9 +39,9 @@ def around_the_rot(path):
 
 @pytest.fixture(scope="module")
 def fast(bot):
-    if not isinstance(bot.writer.sampler.decoder, OnnxDecoder):
+    if not isinstance(bot.systems.writer.sampler.decoder, OnnxDecoder):
         pytest.skip("the bot runs in torch on this machine's GPU")
-    return bot.writer.sampler.decoder
+    return bot.systems.writer.sampler.decoder
 
 
 @pytest.fixture(scope="module")
@@ -51,13 +51,15 @@ def exact():
 
 def test_quantising_costs_under_two_hundredths_of_a_nat(bot, fast, exact):
     validation = bridges(BRIEF)[1][-40:]
-    losses = [mean_loss(decoder, bot.writer.prompter, validation) for decoder in (fast, exact)]
+    losses = [
+        mean_loss(decoder, bot.systems.writer.prompter, validation) for decoder in (fast, exact)
+    ]
     assert abs(losses[0] - losses[1]) < 0.02
     assert losses[1] < 2
 
 
 def test_quantising_smollm_costs_as_little(bot):
-    writer, validation = bot.writers.get("smollm"), bridges(BRIEF)[1][-10:]
+    writer, validation = bot.systems.writers.get("smollm"), bridges(BRIEF)[1][-10:]
     decoders = writer.sampler.decoder, TorchDecoder(load_merged(adapter.SHIPPED["smollm"]), SMOLLM)
     losses = [mean_loss(decoder, writer.prompter, validation) for decoder in decoders]
     assert abs(losses[0] - losses[1]) < 0.02
@@ -65,7 +67,7 @@ def test_quantising_smollm_costs_as_little(bot):
 
 
 def test_candidates_in_one_cache_see_their_own_past_alone(bot, fast, exact):
-    prompt = np.array(bot.writer.prompter.encode("User: my favorite food is"))
+    prompt = np.array(bot.systems.writer.prompter.encode("User: my favorite food is"))
     size = len(prompt)
     results = []
     for decoder in (fast, exact):
@@ -73,7 +75,7 @@ def test_candidates_in_one_cache_see_their_own_past_alone(bot, fast, exact):
         step(prompt, np.arange(1, size + 1), np.tri(size, size + 1, 1, dtype=bool), np.array([0]))
         for depth, words in enumerate(["hot ice", "dogs cream"], 1):
             sees = np.hstack([np.ones((2, size + 1)), *[np.eye(2)] * depth]).astype(bool)
-            ids = np.array(bot.writer.prompter.encode(words))
+            ids = np.array(bot.systems.writer.prompter.encode(words))
             results.append(step(ids, np.full(2, size + depth), sees, np.arange(2)))
     ours, reference = np.concatenate(results[:2]), np.concatenate(results[2:])
     assert (np.exp(reference) * (reference - ours)).sum(axis=1).max() < 0.05
@@ -112,7 +114,9 @@ def test_other_weights_are_converted_anew_and_a_full_disk_is_explained(fast, tmp
 
 @pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a CUDA GPU")
 def test_a_gpu_runs_the_writer_in_torch(bot, exact):
-    decoder = bot.load_writer(adapter.SHIPPED["gpt2"]).sampler.decoder
+    decoder = bot.systems.load_writer(adapter.SHIPPED["gpt2"]).sampler.decoder
     assert isinstance(decoder, TorchDecoder)
-    losses = [mean_loss(d, bot.writer.prompter, bridges(BRIEF)[1][-5:]) for d in (decoder, exact)]
+    losses = [
+        mean_loss(d, bot.systems.writer.prompter, bridges(BRIEF)[1][-5:]) for d in (decoder, exact)
+    ]
     assert losses[0] == pytest.approx(losses[1], abs=0.01)

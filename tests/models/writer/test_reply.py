@@ -1,9 +1,7 @@
-import numpy as np
 import pytest
 
 from models.transcript import Line
-from models.writer.decoding import Candidate
-from models.writer.reply import Request, Writer
+from models.writer.reply import Writer
 
 MESSAGE = "I take my old dog out every single morning"
 GOOD = "Good for you. Does your dog like the park?"
@@ -15,17 +13,15 @@ class Scripted:
     def __init__(self, *rounds):
         self.rounds = list(rounds)
 
-    def sample(self, jobs, heat):
+    def sample(self, *_, **__):
         texts = self.rounds.pop(0) if self.rounds else []
-        return [[Candidate(text, (-10 - 2 * rank,)) for rank, text in enumerate(texts)]]
+        return {text: -10 - 2 * rank for rank, text in enumerate(texts)}
 
 
 def write(bot, *rounds):
-    about = bot.encoder.encode([MESSAGE])
-    coming = Line("bot", "", "dog", "park")
-    request = Request([Line("user", MESSAGE)], coming, about, np.random.default_rng(0))
-    writer = Writer(Scripted(*rounds), bot.writer.prompter, bot.judge, bot.classifier)
-    return writer.write([request])[0]
+    systems, context = bot.systems, bot.steering.context([Line("user", MESSAGE)], "park")
+    writer = Writer(Scripted(*rounds), systems.writer.prompter, systems.judge, bot.classifier)
+    return writer.write(context, Line("bot", "", "dog", "park"))
 
 
 @pytest.mark.parametrize(
