@@ -9,7 +9,8 @@ from typing import cast
 import torch
 from accelerate import Accelerator
 from accelerate.utils import set_seed
-from peft import LoraConfig, PeftModel, get_peft_model
+from peft import LoraConfig, PeftModel, get_peft_model, get_peft_model_state_dict
+from safetensors.torch import save_file
 from torch.nn.functional import cross_entropy
 from torch.nn.utils.rnn import pad_sequence
 from transformers import PreTrainedModel
@@ -22,13 +23,13 @@ from models.training.loop import Schedule, fit
 from models.transcript import Line, Transcript
 from models.writer.loss import mean_loss
 from models.writer.prompt import Prompter
-from models.writer.runtime.adapter import BASES, GPT2, base_of
+from models.writer.runtime import adapter
+from models.writer.runtime.adapter import BASES, GPT2, Base, base_of
 from models.writer.runtime.torch_decoder import (
     TorchDecoder,
     calibrate,
     load_base,
     load_merged,
-    save_adapter,
 )
 
 # How much a token of each speaker counts. Visitors' lines are learned too, for simulated visitors.
@@ -155,6 +156,16 @@ def fit_writer(
         sample = [example_of(t.turns, prompter).ids for t in typical[-CALIBRATION_DIALOGUES:]]
         save_adapter(lora, prompter.base, out)
         calibrate(load_merged(out), sample, out)
+
+
+def save_adapter(model: PeftModel, base: Base, folder: Path) -> None:
+    """peft's format, in half precision, naming the base by its public name and not by its path."""
+    folder.mkdir(parents=True, exist_ok=True)
+    weights = {name: value.half() for name, value in get_peft_model_state_dict(model).items()}
+    save_file(weights, folder / adapter.WEIGHTS)
+    config = model.peft_config["default"]
+    config.base_model_name_or_path = base.repo
+    config.save_pretrained(str(folder))
 
 
 def add_lora(base: PreTrainedModel, rank: int, scale: int = 1) -> PeftModel:

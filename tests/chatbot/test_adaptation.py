@@ -45,7 +45,7 @@ def test_adapted_weights_open_whole_when_the_shipped_ones_change(bot, space, mon
     space.adapt()
     shipped = bot.systems.policy
     monkeypatch.setattr(bot.systems, "policy", AdaptableModel(bot.graph.vectors))
-    model = Workspace(bot, "demo").model
+    model = Workspace(bot.systems, "demo").model
     assert torch.equal(model.head.keys, shipped.head.keys)
     assert model.head.memory.any()
 

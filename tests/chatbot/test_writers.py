@@ -39,7 +39,7 @@ def test_the_operators_folder_is_offered_without_its_path(bot, tmp_path):
 
 
 def test_the_visitors_side_is_not_written_by_the_writer_under_test(bot, monkeypatch):
-    monkeypatch.setattr(bot.systems.writer, "_draft", lambda *_: {"Do you like tea?": 0.0})
+    monkeypatch.setattr(bot.systems.writer, "_ranked", lambda *_: ["Do you like tea?"])
     (talk,) = simulate(bot, [Scene(("my dog is sick",), "volcano")], "visitor")
     assert {line.speaker for line in talk.turns if line.text == "Do you like tea?"} == {"bot"}
     assert sum(line.speaker == "user" for line in talk.turns) == 7

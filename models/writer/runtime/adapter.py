@@ -4,7 +4,9 @@ import json
 from dataclasses import dataclass
 from pathlib import Path
 
+import numpy as np
 from safetensors import SafetensorError, safe_open
+from safetensors.numpy import load_file
 
 
 @dataclass(frozen=True)
@@ -54,3 +56,20 @@ def find_adapter(writer: str | Path) -> Path:
 def base_of(folder: Path) -> Base:
     repo = json.loads((folder / CONFIG).read_bytes())["base_model_name_or_path"]
     return {base.repo: base for base in BASES.values()}[repo]
+
+
+class Lora:
+    """An adapter's low-rank weights, in peft's format."""
+
+    def __init__(self, folder: Path) -> None:
+        config = json.loads((folder / CONFIG).read_bytes())
+        self._scale = config["lora_alpha"] / config["r"]
+        weights = load_file(folder / WEIGHTS).items()
+        self._halves = {name.removeprefix("base_model.model."): half for name, half in weights}
+        self.layers = {name.partition(".lora_")[0] for name in self._halves}
+
+    def update(self, layer: str) -> np.ndarray:
+        """What it adds to a layer's matrix, (inputs, outputs)."""
+        down, up = (self._halves[f"{layer}.lora_{half}.weight"].astype(np.float64) for half in "AB")
+        # In float32 the product's rounding would depend on the number of threads.
+        return (self._scale * (up @ down).T).astype(np.float32)

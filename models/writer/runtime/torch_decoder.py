@@ -7,7 +7,6 @@ from typing import Any
 
 import numpy as np
 import torch
-from peft import PeftModel, get_peft_model_state_dict
 from safetensors.torch import save_file
 from transformers import AutoModelForCausalLM, DynamicCache, PreTrainedModel
 
@@ -33,19 +32,15 @@ def load_base(base: Base = GPT2, dtype: torch.dtype = torch.float32) -> Any:
         return AutoModelForCausalLM.from_pretrained(path.parent, dtype=dtype, **options)
 
 
+@torch.no_grad()
 def load_merged(folder: Path) -> Any:
-    base = load_base(adapter.base_of(folder))
-    return PeftModel.from_pretrained(base, folder).merge_and_unload().eval()
-
-
-def save_adapter(model: PeftModel, base: Base, folder: Path) -> None:
-    """peft's format, in half precision, naming the base by its public name and not by its path."""
-    folder.mkdir(parents=True, exist_ok=True)
-    weights = {name: value.half() for name, value in get_peft_model_state_dict(model).items()}
-    save_file(weights, folder / adapter.WEIGHTS)
-    config = model.peft_config["default"]
-    config.base_model_name_or_path = base.repo
-    config.save_pretrained(str(folder))
+    """Merged as the converter merges, so that a GPU needs no training library to chat."""
+    base = adapter.base_of(folder)
+    model, lora = load_base(base), adapter.Lora(folder)
+    for name in lora.layers:
+        update = torch.from_numpy(lora.update(name))  # GPT-2 alone keeps it (inputs, outputs).
+        model.get_submodule(name).weight += update if base == GPT2 else update.T
+    return model.eval()
 
 
 @torch.no_grad()

@@ -1,6 +1,5 @@
 """A base's tensors, read one at a time, with the adapter's low-rank updates added."""
 
-import json
 from pathlib import Path
 
 import numpy as np
@@ -19,22 +18,11 @@ class Weights:
     def __init__(self, base: Path, folder: Path) -> None:
         with reading(base):
             self._base = safe_open(base, "torch")  # NumPy has no bfloat16.
-        self._lora = load_file(folder / adapter.WEIGHTS)
+        self.update = adapter.Lora(folder).update
         self.calibration = load_file(folder / adapter.CALIBRATION)
-        config = json.loads((folder / adapter.CONFIG).read_text("utf-8"))
-        self._scale = config["lora_alpha"] / config["r"]
 
     def __getitem__(self, name: str) -> np.ndarray:
         return self._base.get_tensor(name).float().numpy().copy()
-
-    def update(self, name: str) -> np.ndarray:
-        """What the adapter adds to a matrix, (inputs, outputs)."""
-        down, up = (
-            self._lora[f"base_model.model.{name}.lora_{half}.weight"].astype(np.float64)
-            for half in "AB"
-        )
-        # In float32 the product's rounding would depend on the number of threads.
-        return (self._scale * (up @ down).T).astype(np.float32)
 
     def rebalanced(self, norm: str, affine: Affine) -> tuple[np.ndarray, np.ndarray, Affine]:
         """The mean to take from a norm's output, the scale to divide it by, and the new matrix.
