@@ -135,7 +135,7 @@ def test_a_long_conversation_is_read_no_further_back_than_the_memory(bot, monkey
         bot.store.add_turn(chat.id, replace(first, number=number))
     seen = []
     monkeypatch.setattr(
-        bot.systems.writer, "write", lambda requests: seen.extend(requests) or ["Fine."]
+        bot.systems.writer, "write", lambda context, *_: seen.append(context) or "Fine."
     )
     assert chat.say("hello").number == 200
-    assert len(seen[0].history) == 2 * MEMORY + 1
+    assert len(seen[0].lines) == 2 * MEMORY + 1

@@ -59,11 +59,11 @@ def test_scenes_come_back_in_order_and_a_refused_target_is_a_failure(bot, protoc
 def test_the_simulated_visitor_is_not_told_the_target(bot, monkeypatch):
     prompts, write = [], bot.systems.writer.write
 
-    def spy(requests):
+    def spy(context, coming, count):
         prompter = bot.systems.writer.prompter
-        visitors = (r for r in requests if r.coming.speaker == "user")
-        prompts.extend(prompter.decode(prompter.prompt(r.history, r.coming)) for r in visitors)
-        return write(requests)
+        if coming.speaker == "user":
+            prompts.append(prompter.decode(prompter.prompt(context.lines, coming)))
+        return write(context, coming, count)
 
     monkeypatch.setattr(bot.systems.writer, "write", spy)
     list(simulate(bot, SCENES[:1], "visitor"))

@@ -16,6 +16,7 @@ import pytest
 from chatbot.systems.writers import Writers
 
 from chatbot import Bot
+from chatbot.ui import message
 from chatbot.ui.errors import for_visitor
 from chatbot.ui.visit import Visit
 from kg.hub import model_file
@@ -154,7 +155,7 @@ def test_a_failure_is_explained_stores_nothing_and_tells_no_key(
     caplog.set_level(logging.INFO)
     scripted(answer, timeout=0.5 if callable(answer) else 20)
     with pytest.raises(ServerError) as raised:
-        answer(bot, None, MESSAGE, "piano", "unlucky", writer="server")
+        message.answer(bot, None, MESSAGE, "piano", "unlucky", writer="server")
     assert told in for_visitor(raised.value)
     visit = Visit(bot, None, "volcano", writer="server")
     with pytest.raises(ServerError):
