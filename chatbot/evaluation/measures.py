@@ -4,6 +4,7 @@ from collections.abc import Collection, Sequence
 from dataclasses import astuple, dataclass
 
 import numpy as np
+from scipy.stats import bootstrap
 
 from kg.encoder import Encoder
 from kg.words import mentions
@@ -70,7 +71,16 @@ def summarise(tallies: Sequence[Tally]) -> dict[str, Estimate | None]:
 def _ratio(above: np.ndarray, below: np.ndarray) -> Estimate | None:
     if not below.any():
         return None
-    draws = np.random.default_rng(0).integers(len(above), size=(RESAMPLES, len(above)))
-    tops, bottoms = above[draws].sum(axis=1), below[draws].sum(axis=1)
-    low, high = np.percentile(tops[bottoms > 0] / bottoms[bottoms > 0], [2.5, 97.5])
-    return Estimate(float(above.sum() / below.sum()), float(low), float(high))
+    value = float(above.sum() / below.sum())
+    if len(above) == 1:  # SciPy refuses to resample one dialogue.
+        return Estimate(value, value, value)
+
+    def ratio(tops: np.ndarray, bottoms: np.ndarray, axis: int) -> np.ndarray:
+        """A resample can have nothing to divide by, as when it draws no success."""
+        top, bottom = tops.sum(axis), bottoms.sum(axis)
+        return np.divide(top, bottom, out=np.full_like(top, value), where=bottom > 0)
+
+    low, high = bootstrap(
+        (above, below), ratio, paired=True, n_resamples=RESAMPLES, method="percentile", rng=0
+    ).confidence_interval
+    return Estimate(value, float(low), float(high))

@@ -1,6 +1,6 @@
 import pytest
 
-from chatbot.evaluation.measures import Tally, summarise, tally
+from chatbot.evaluation.measures import Estimate, Tally, summarise, tally
 from chatbot.evaluation.simulation import TERSE_ANSWERS, Scene, simulate
 from kg.words import mentions
 from models.transcript import Line, Transcript
@@ -45,6 +45,12 @@ def test_turns_count_successes_alone_and_echo_counts_every_turn():
     assert values == {"Succ": 50, "Smooth": 50, "Turns": 2, "Coh": 0.3, "Echo": 10}
     assert 30 < summary["Succ"].low < 40 < 60 < summary["Succ"].high < 70
     assert summarise([Tally(False, False, 0, 0.0, 0, 0)])["Turns"] is None
+
+
+@pytest.mark.parametrize("failures", [0, 5])
+def test_a_lone_success_has_an_interval_of_no_width(failures):
+    tallies = [Tally(True, True, 3, 1.0, 3, 0), *[Tally(False, False, 8, 2.0, 8, 1)] * failures]
+    assert summarise(tallies)["Turns"] == Estimate(3, 3, 3)
 
 
 @pytest.mark.parametrize("protocol", ["self-play", "visitor", "terse"])
