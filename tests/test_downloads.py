@@ -78,8 +78,9 @@ def test_a_damaged_model_file_is_named(tmp_path, monkeypatch):
 
 def test_data_is_kept_only_whole_and_checked_at_each_use(server, tmp_path, monkeypatch):
     monkeypatch.setenv("SEGUE_DATA", str(tmp_path))
-    source = (f"{server.url}/dump", hashlib.sha256(BODY).hexdigest())
-    monkeypatch.setitem(downloads.SOURCES, downloads.CONCEPTNET_5, source)
+    entry = f"{downloads.CONCEPTNET_5} {hashlib.sha256(BODY).hexdigest()} {server.url}/dump"
+    (registry := tmp_path / "registry.txt").write_text(entry)
+    monkeypatch.setattr(downloads, "REGISTRY", registry)
     server.mode = "cut"
     with pytest.raises(SetupError, match="Could not download"):
         downloads.conceptnet_file("5.7")

@@ -10,7 +10,7 @@ import pooch
 
 from kg.encoder import Encoder
 from kg.words import words
-from models.corpora.downloads import SOURCES
+from models.corpora.downloads import registry
 from models.corpora.target_oriented import Sample
 
 HEADERS = ("Set", "Dialogues", "Utterances", "A dialogue", "Words", "Concepts", "Coh")
@@ -63,7 +63,7 @@ def statistics(samples: Sequence[Sample], encoder: Encoder) -> Iterator[list[str
 
 
 def is_published(path: Path, name: str) -> bool:
-    return pooch.file_hash(str(path)) == SOURCES[name][1]
+    return pooch.file_hash(str(path)) == registry().registry[name]
 
 
 def agreement(

@@ -45,7 +45,7 @@ def test_an_altered_or_missing_file_is_named(data, tmp_path, monkeypatch):
     def offline(*_, **__):
         raise ConnectionError
 
-    monkeypatch.setattr(downloads.pooch, "retrieve", offline)
+    monkeypatch.setattr(downloads.pooch.Pooch, "fetch", offline)
     with pytest.raises(SetupError, match=r"friends.dev\.txt"):
         DyKgChat("friends").samples("dev")
     (folder / "dev.txt").write_text("Hi\nHello\n")
