@@ -5,17 +5,21 @@ import re
 from collections import Counter
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
+from functools import cache
 from itertools import combinations
 from pathlib import Path
 
+import numpy as np
+
 from chatbot.studies.blinding import alike
-from kg.words import fold
+from kg.graph import BUILT_IN
+from kg.words import fold, known_spelling
 from models.transcript import Transcript, read_transcripts
 
 NAME = re.compile(r"\w[\w .\-]{0,63}")
 STARTER_FILE = Path(__file__).with_name("starter.jsonl")
 MAX_ITEMS = 100_000
-HARD_BELOW_ZIPF = 3.5  # It agrees with TGConv dev on 99% of easy targets and 95% of hard ones.
+HARD_BELOW_ZIPF = 3.5  # It agrees with TGConv dev on 99% of easy targets and 96% of hard ones.
 
 
 @dataclass(frozen=True)
@@ -106,6 +110,15 @@ def items_of(transcripts: Sequence[Transcript], *, paired: bool) -> list[Item]:
 
 
 def difficulty(target: str) -> str:
-    from kg.build.vocabulary import zipf
+    """Always by the built-in graph, so that studies can be compared. A word outside it is hard."""
+    zipfs = _zipfs()
+    known = known_spelling(fold(target), zipfs)
+    return "easy" if known and zipfs[known] >= HARD_BELOW_ZIPF else "hard"
 
-    return "hard" if zipf(target) < HARD_BELOW_ZIPF else "easy"
+
+@cache
+def _zipfs() -> dict[str, float]:
+    """Read apart from `Graph.load`, which also loads the triples and the vectors."""
+    with np.load(BUILT_IN / "graph.npz") as saved:
+        concepts = saved["concepts"].tobytes().decode().split("\n")
+        return dict(zip(concepts, saved["zipf"].tolist(), strict=True))

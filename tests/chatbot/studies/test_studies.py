@@ -3,7 +3,14 @@ import pytest
 from chatbot.storage.database import DatabaseFile
 from chatbot.storage.sheets import RATED, Answer, SheetStore
 from chatbot.storage.studies import OwnScore, StudyStore
-from chatbot.studies.design import POOL, STARTER_FILE, Item, read_dialogues, read_systems
+from chatbot.studies.design import (
+    POOL,
+    STARTER_FILE,
+    Item,
+    difficulty,
+    read_dialogues,
+    read_systems,
+)
 from chatbot.studies.own import score_own
 from chatbot.studies.statistics import report
 from models.transcript import Line, Transcript
@@ -32,6 +39,14 @@ def test_systems_are_simulated_on_a_files_own_openers_and_targets(segue, home, t
     (path := theirs.with_suffix(".csv")).write_text(exported)
     assert segue("study", "report", "--ratings", path).stdout == segue("study", "report").stdout
     assert len(segue("study", "export", "--format", "jsonl").stdout.splitlines()) == 2
+
+
+@pytest.mark.parametrize(
+    ("target", "level"),
+    [("dog", "easy"), ("The Dogs", "easy"), ("caldera", "hard"), ("zorblax", "hard")],
+)
+def test_a_target_is_hard_if_it_is_rare_or_outside_the_graph(target, level):
+    assert difficulty(target) == level
 
 
 def test_a_study_that_cannot_be_made_or_found_is_explained(segue, theirs):
