@@ -9,13 +9,14 @@ from pathlib import Path
 import numpy as np
 
 from kg.build import conceptnet, evidence
+from kg.build.embedding import adopt, embed, is_defined
 from kg.build.vocabulary import Entry, choose_concepts
 from kg.build.wordnet import WordNet
 from kg.encoder import Encoder
 from kg.graph import Graph, Traits, TripleTable
 from kg.labels import Pair, pair, read_natural_links
 from kg.triple import Triple
-from kg.vectors import Vectors, adopt, embed, is_defined
+from kg.vectors import Vectors
 from kg.words import same_word
 
 CREDITS = (

@@ -4,6 +4,8 @@ import re
 from collections import Counter
 from dataclasses import dataclass
 
+from wordfreq import zipf_frequency
+
 from kg.build.wordnet import Sense, WordNet
 from kg.labels import read_topics
 from kg.offensive import is_offensive
@@ -41,8 +43,6 @@ def choose_concepts(wordnet: WordNet, assertions: Counter[str]) -> dict[str, Ent
 
 
 def zipf(word: str) -> float:
-    from wordfreq import zipf_frequency  # Slow to import, and needed only to build a graph.
-
     return zipf_frequency(word, "en")
 
 

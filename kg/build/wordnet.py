@@ -1,4 +1,8 @@
-"""WordNet 3.0's database files, read for each word's commonest sense."""
+"""WordNet 3.0's database files, read for each word's commonest sense.
+
+NLTK's reader cannot take its place: it needs `lexnames` and `index.sense`, which Debian's
+wordnet-base lacks.
+"""
 
 import re
 from collections import Counter, defaultdict

@@ -8,12 +8,12 @@ from gensim.test.utils import datapath
 
 from kg.build.compiler import build_graph
 from kg.build.conceptnet import read_conceptnet
+from kg.build.embedding import adopt
 from kg.build.vocabulary import Entry
 from kg.build.wordnet import WordNet
 from kg.graph import Graph
 from kg.plan.planner import Planner
 from kg.triple import Triple
-from kg.vectors import adopt
 
 WORDNET = Path("/usr/share/wordnet")
 ASSERTIONS = [
