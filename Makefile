@@ -11,6 +11,7 @@ test: $(READY)
 	$(BIN)/pytest $(ARGS)
 
 lint: $(READY)
+	$(BIN)/pip check
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy

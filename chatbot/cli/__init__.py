@@ -29,6 +29,14 @@ from kg.hub import SetupError
 from models.server import ServerError
 
 COMMANDLINE = click.core.ParameterSource.COMMANDLINE
+# The extra in pyproject.toml that installs each optional package.
+EXTRAS = {
+    "peft": "train",
+    "wordfreq": "train",
+    "psutil": "eval",
+    "pycocoevalcap": "eval",
+    "sacrebleu": "eval",
+}
 
 
 class Commands(click.Group):
@@ -41,6 +49,13 @@ class Commands(click.Group):
             raise
         except (ValueError, SetupError, OSError) as error:
             raise click.ClickException(str(error)) from error
+        except ModuleNotFoundError as error:
+            package = (error.name or "").partition(".")[0]
+            if not (extra := EXTRAS.get(package)):
+                raise
+            raise click.ClickException(
+                f'This command needs the {extra} extra: run pip install "segue-chat[{extra}]"'
+            ) from error
 
 
 @click.group(
