@@ -1,36 +1,42 @@
 import os
-import re
 import shutil
 import subprocess
 import sys
 from pathlib import Path
 
-import pytest
-
 ROOT = Path(__file__).parents[1]
 PACKAGES = ["chatbot", "kg", "models", "static"]
 
 
-@pytest.mark.parametrize(
-    ("package", "barred"),
-    [
-        ("kg", "models|chatbot|gradio|torch"),
-        ("models", "chatbot|gradio"),
-        ("chatbot", "app|gradio"),
-    ],
-)
-def test_imports_run_one_way(package, barred):
-    pattern = re.compile(rf"^\s*(from|import) ({barred})\b", re.MULTILINE)
-    files = [path for path in (ROOT / package).rglob("*.py") if path.parent.name != "ui"]
-    assert not [path for path in files if pattern.search(path.read_text("utf-8"))]
+def copy_source(folder, *patterns):
+    """Without the files that match the patterns."""
+    for package in PACKAGES:
+        shutil.copytree(ROOT / package, folder / package, ignore=shutil.ignore_patterns(*patterns))
+    for name in ("app.py", "pyproject.toml", "README.md", "LICENSE"):
+        shutil.copy(ROOT / name, folder)
+
+
+def lint_imports(folder):
+    command = [Path(sys.executable).with_name("lint-imports"), "--no-cache"]
+    env = os.environ | {"PYTHONPATH": str(ROOT)}
+    return subprocess.run(command, cwd=folder, env=env, capture_output=True, text=True, check=False)
+
+
+def test_imports_keep_their_contracts():
+    result = lint_imports(ROOT)
+    assert result.returncode == 0, result.stdout + result.stderr
+
+
+def test_each_contract_notices_an_import_that_breaks_it(tmp_path):
+    copy_source(tmp_path, "data", "*.safetensors")
+    (tmp_path / "kg" / "first.py").write_text("import app, gradio, kg.second, models, torch\n")
+    (tmp_path / "kg" / "second.py").write_text("if TYPE_CHECKING:\n    import kg.first\n")
+    assert "Contracts: 0 kept, 5 broken" in lint_imports(tmp_path).stdout
 
 
 def test_the_wheel_holds_all_that_a_conversation_and_the_page_need(bot, tmp_path):
     source, site = tmp_path / "source", tmp_path / "site"
-    for package in PACKAGES:
-        shutil.copytree(ROOT / package, source / package)
-    for name in ("app.py", "pyproject.toml", "README.md", "LICENSE"):
-        shutil.copy(ROOT / name, source)
+    copy_source(source)
     install = ["install", "--no-deps", "--no-build-isolation", "--no-index", "--target", site]
     subprocess.run([sys.executable, "-m", "pip", *install, source], check=True)
 
