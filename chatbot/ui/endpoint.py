@@ -5,9 +5,9 @@ from typing import Any
 import gradio as gr
 
 from chatbot.bot import Bot
-from chatbot.systems.writers import SERVER
 from chatbot.ui.errors import REFUSALS, for_visitor
 from chatbot.ui.message import answer
+from chatbot.writers import SERVER
 
 OWNER = "api"  # The page's chats have other owners, so the endpoint cannot open them.
 SERVER_TURNS = 8  # Turns at once where a server may write them. Local ones still go one by one.

@@ -13,12 +13,12 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
 
 import pytest
-from chatbot.systems.writers import Writers
 
 from chatbot import Bot
 from chatbot.ui import message
 from chatbot.ui.errors import for_visitor
 from chatbot.ui.visit import Visit
+from chatbot.writers import Writers
 from kg.hub import model_file
 from kg.words import mentions
 from models.server import Server, ServerError

@@ -1,8 +1,7 @@
 import shutil
 
-from chatbot.systems.writers import Writers
-
 from chatbot.evaluation.simulation import Scene, simulate
+from chatbot.writers import Writers
 from kg.words import mentions
 from models.writer.runtime.adapter import SHIPPED
 
