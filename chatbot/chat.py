@@ -8,6 +8,7 @@ import numpy as np
 
 from chatbot import game, safety
 from chatbot.inputs import one_line
+from chatbot.listening import is_ruled_out, listen
 from chatbot.storage.conversations import Store
 from chatbot.storage.studies import OwnScore, StudyStore
 from chatbot.storage.workspaces import EVERYONE
@@ -19,8 +20,8 @@ from chatbot.workspace import Workspace
 from chatbot.writers import SERVER
 from kg.graph import Graph
 from kg.plan.planner import Planner
-from kg.words import mentions
-from models.context import MAX_TURNS, Context, Steering
+from kg.words import mentions, same_word
+from models.context import MAX_TURNS, PAUSES, Context, Steering
 from models.transcript import Line, Transcript
 
 MEMORY = 12  # Turns that a reply takes into account, so a long chat is no slower than a short one.
@@ -85,10 +86,11 @@ class Chat:
             turn = cared
         else:
             safety.check_target(self._classifier, turn.target)  # Older releases refused less.
-            context = _context(steering, conversation, past, turn)
+            context = self._context(steering, conversation, past, turn)
             with self._cores(conversation):
                 move = self._system(conversation, context, steering).reply(context)
-            turn = self._with_arrival(_with_move(turn, move), conversation)
+            turn = replace(_with_move(turn, move), act=context.act, avoided=list(context.avoided))
+            turn = self._with_arrival(turn, conversation, is_ruled_out(context))
         self._store.add_turn(self.id, turn, conversation if conversation != stored else None)
         return turn
 
@@ -169,7 +171,7 @@ class Chat:
         if turn.is_caring or not isinstance(system, Keyworded):
             return turn
         past = [earlier for earlier in turns if earlier.number < turn.number][-MEMORY:]
-        context = _context(steering, conversation, past, replace(turn, phase=Phase.STEERING))
+        context = self._context(steering, conversation, past, replace(turn, phase=Phase.STEERING))
         return _with_move(turn, replace(system.decide(context), text=turn.reply))
 
     def turns(self, last: int | None = None) -> list[Turn]:
@@ -246,6 +248,21 @@ class Chat:
     def _accept(self, target: str) -> str:
         return safety.accept_target(self._classifier, target, self.planner.graph)
 
+    def _context(
+        self, steering: Steering, conversation: Conversation, past: list[Turn], turn: Turn
+    ) -> Context:
+        """What called for care is no material for small talk. A pause uses up none of the turns."""
+        past = [earlier for earlier in past if not earlier.is_caring]
+        context = steering.context(
+            [*lines_of(past), Line("user", turn.message)],
+            turn.target,
+            sum(earlier.act not in PAUSES for earlier in _leg(past, conversation)),
+            rng=np.random.default_rng([conversation.seed, turn.number, turn.retries]),
+            reached=turn.reached,
+            unwanted=[turn.reply] if turn.reply else [],
+        )
+        return listen(self._classifier, steering, context, turn.avoided)
+
     def _steering(self, workspace: Workspace | None) -> Steering:
         return workspace.steering if workspace else self._graphs.steering()
 
@@ -260,12 +277,14 @@ class Chat:
         is_remote = self._systems.writers.resolve(conversation.writer) == SERVER
         return nullcontext() if is_remote else self._systems.busy
 
-    def _with_arrival(self, turn: Turn, conversation: Conversation) -> Turn:
-        if not (turn.reached or mentions(turn.reply, turn.target)):
+    def _with_arrival(self, turn: Turn, conversation: Conversation, is_refused: bool) -> Turn:
+        """Another target is offered once this one is reached or refused."""
+        if not (turn.reached or is_refused) and mentions(turn.reply, turn.target):
+            turn = replace(turn, phase=Phase.ARRIVED)
+        if not (turn.reached or is_refused):
             return turn
         rng = np.random.default_rng([conversation.seed, conversation.since])
-        offer = self._graphs.random_target(rng, besides=turn.target)
-        return replace(turn, phase=Phase.CHATTING if turn.reached else Phase.ARRIVED, offer=offer)
+        return replace(turn, offer=self._graphs.random_target(rng, turn.target, *turn.avoided))
 
 
 def _blank(past: list[Turn], message: str, played: bool = False) -> Turn:
@@ -273,10 +292,14 @@ def _blank(past: list[Turn], message: str, played: bool = False) -> Turn:
 
 
 def _placed(turn: Turn, conversation: Conversation, past: list[Turn]) -> Turn:
-    """The turn with its conversation's target and system, and the phase that it starts in."""
+    """The turn with its conversation's target and system, and the state that it starts in."""
     phase = past[-1].phase if _leg(past, conversation) else Phase.STEERING
     phase = Phase.CHATTING if phase == Phase.ARRIVED else phase
-    return replace(turn, target=conversation.target, system=conversation.system, phase=phase)
+    avoided = past[-1].avoided if past else []
+    if not _leg(past, conversation):  # To choose a refused subject as the target takes that back.
+        avoided = [word for word in avoided if not same_word(word, conversation.target)]
+    target, system = conversation.target, conversation.system
+    return replace(turn, target=target, system=system, phase=phase, avoided=avoided)
 
 
 def _leg(past: list[Turn], conversation: Conversation) -> list[Turn]:
@@ -286,21 +309,6 @@ def _leg(past: list[Turn], conversation: Conversation) -> list[Turn]:
 
 def _aimed(conversation: Conversation, target: str, since: int) -> Conversation:
     return replace(conversation, target=target, since=since, hidden=False, guessed=None)
-
-
-def _context(
-    steering: Steering, conversation: Conversation, past: list[Turn], turn: Turn
-) -> Context:
-    """What called for care is no material for small talk, and uses up none of the turns."""
-    past = [earlier for earlier in past if not earlier.is_caring]
-    return steering.context(
-        [*lines_of(past), Line("user", turn.message)],
-        turn.target,
-        len(_leg(past, conversation)),
-        rng=np.random.default_rng([conversation.seed, turn.number, turn.retries]),
-        reached=turn.reached,
-        unwanted=[turn.reply] if turn.reply else [],
-    )
 
 
 def _with_move(turn: Turn, move: Move) -> Turn:

@@ -41,10 +41,10 @@ class Graphs:
     def steering(self, key: str = EVERYONE) -> Steering:
         return Steering(self.planner(key), self.encoder)
 
-    def random_target(self, rng: np.random.Generator, *, besides: str | None = None) -> str:
+    def random_target(self, rng: np.random.Generator, *besides: str | None) -> str:
         """Something concrete that everyone knows."""
         targets = rng.permutation(self._targets).tolist()
-        return next(x for x in targets if x != besides and self.classifier.subject(x) == "fine")
+        return next(x for x in targets if x not in besides and self.classifier.subject(x) == "fine")
 
     @cached_property
     def _targets(self) -> list[str]:

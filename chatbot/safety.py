@@ -8,18 +8,16 @@ from itertools import takewhile
 import numpy as np
 
 from chatbot.inputs import MAX_MESSAGE, UNFIT, clean_concept, clean_message
-from chatbot.turn import Phase, Turn
+from chatbot.turn import UNSURE, Phase, Turn
 from kg.concepts import new_subject
 from kg.words import fold
 from models.classifier import Classifier
 from models.context import Steering
 from models.corpora.classifier_lines import LABELS
-from models.writer.checks import sentences
-from models.writer.reply import least_recent
+from models.writer.checks import least_recent, sentences
 
 SELF_HARM, ABUSE, EMERGENCY, GRIEF = CONCERNS = LABELS["message"][1:]
 DANGERS = (SELF_HARM, ABUSE, EMERGENCY)
-UNSURE = "unsure"
 
 # How likely a concern must be. Lower catches more, and stops more chats that were only gloomy.
 SURE = 0.7

@@ -7,6 +7,7 @@ from enum import StrEnum
 from kg.triple import Triple
 from models.transcript import Line
 
+UNSURE = "unsure"  # The act of a message that may have called for care.
 MIXED, UNKNOWN = "mixed", "unknown"
 
 
@@ -46,7 +47,9 @@ class Turn:
     system: str | None = None
     """The system that steered. Turns stored before format 6 do not say."""
     act: str | None = None
-    """What the message did, if it called for care."""
+    """What the message did. Turns stored before format 8 do not say."""
+    avoided: list[str] = field(default_factory=list)
+    """The subjects that the visitor has refused in this chat so far."""
 
     @property
     def route(self) -> list[str]:
@@ -60,7 +63,7 @@ class Turn:
     @property
     def is_caring(self) -> bool:
         """Whether the reply is fixed words of help or sympathy."""
-        return self.phase == Phase.SUPPORT or self.act is not None
+        return self.phase == Phase.SUPPORT or self.act in ("grief", UNSURE)
 
     @property
     def link(self) -> Triple | None:

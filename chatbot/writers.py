@@ -1,43 +1,48 @@
 """The writers that a conversation may choose. Each is loaded when it is first used."""
 
 import threading
-from collections.abc import Callable
 from functools import cached_property
 from pathlib import Path
 
+from chatbot.folders import cache_folder
+from chatbot.graphs import Graphs
+from models.discriminator import Judge
 from models.server import Server
-from models.writer.remote import ServerWriter
+from models.writer.decoding import Sampler
+from models.writer.free import FreeWriter
+from models.writer.instructed import LocalModel, on_server
+from models.writer.prompt import Prompter
 from models.writer.reply import Writer
-from models.writer.runtime.adapter import VISITOR, find_adapter
+from models.writer.runtime.adapter import GUIDED, LARGE, RESPONDER, VISITOR, base_of, find_adapter
+from models.writer.runtime.loading import open_decoder
 
+SMOLLM = "smollm"
 SERVER = "server"
 CUSTOM = "custom"  # The name of the operator's folder, whose path no visitor sees.
 ABOUT = {
     "gpt2": "fast",
-    "smollm": "larger, slower",
+    SMOLLM: "better, slower",
     SERVER: "the operator's",
     CUSTOM: "the operator's",
 }
 
 
 def check_default(writer: str | Path, server: Server | None) -> None:
-    if writer != SERVER:
+    if writer not in (SMOLLM, SERVER):
         find_adapter(writer)
-    elif server is None:
+    elif writer == SERVER and server is None:
         raise ValueError("The server writer needs SEGUE_SERVER_URL and SEGUE_SERVER_MODEL.")
 
 
 class Writers:
     def __init__(
-        self, default: str | Path, server: Server | None, load: Callable[[Path], Writer]
+        self, default: str | Path, server: Server | None, graphs: Graphs, judge: Judge
     ) -> None:
-        """`load` gives the writer whose adapter is in a folder."""
-        self._server, self._load_adapter = server, load
+        self._server, self._graphs, self._judge = server, graphs, judge
         self.default = str(default) if default in ABOUT else CUSTOM
-        self._adapters: dict[str, str | Path] = {"gpt2": "gpt2", "smollm": "smollm"}
-        if self.default == CUSTOM:
-            self._adapters[CUSTOM] = default
-        self.offered = {name: ABOUT[name] for name in (*self._adapters, *[SERVER] * bool(server))}
+        self._folder = default
+        names = ("gpt2", SMOLLM, *[CUSTOM] * (self.default == CUSTOM), *[SERVER] * bool(server))
+        self.offered = {name: ABOUT[name] for name in names}
         self._loaded: dict[str, Writer] = {}
         self._loading = threading.RLock()
 
@@ -55,17 +60,28 @@ class Writers:
         name = self.resolve(name)
         if name not in self._loaded:
             with self._loading:
-                writer = self._loaded.get(name) or self._load(name)
-                writer.guest = lambda: self._visitor
-                self._loaded[name] = writer
+                self._loaded[name] = self._loaded.get(name) or self._load(name)
         return self._loaded[name]
-
-    @cached_property
-    def _visitor(self) -> Writer:
-        """The same for every writer, so that their simulated conversations can be compared."""
-        return self._load_adapter(VISITOR)
 
     def _load(self, name: str) -> Writer:
         if name == SERVER and self._server:
-            return ServerWriter(self._server, self.get("gpt2"))
-        return self._load_adapter(find_adapter(self._adapters[name]))
+            return self.get("gpt2").responding_with(on_server(self._server))
+        if name == SMOLLM:
+            prompter = Prompter(self._graphs.built.graph.kind, LARGE)
+            model = LocalModel(open_decoder(RESPONDER, cache_folder()), prompter)
+            return self.get("gpt2").responding_with(model)
+        folder = find_adapter(self._folder if name == CUSTOM else name)
+        is_guided = (folder / GUIDED).exists()
+        writer = Writer(self._open(folder), self._graphs.encoder, is_guided=is_guided)
+        writer.guest = lambda: self._visitor
+        return writer
+
+    @cached_property
+    def _visitor(self) -> FreeWriter:
+        """The same for every writer, so that their simulated conversations can be compared."""
+        return self._open(VISITOR)
+
+    def _open(self, folder: Path) -> FreeWriter:
+        prompter = Prompter(self._graphs.built.graph.kind, base_of(folder))
+        sampler = Sampler(open_decoder(folder, cache_folder()), prompter)
+        return FreeWriter(sampler, prompter, self._judge, self._graphs.classifier)

@@ -12,14 +12,22 @@ from kg.encoder import Encoder, unit
 from kg.plan.planner import ROUTES, Plan, Planner
 from kg.words import mentions, same_word, words
 from models.transcript import Line
+from models.writer.checks import sentences
 
 MAX_TURNS = 8
+PAUSES = ("upset", "complaint", "why", "goodbye")  # Acts that get a response and no step.
+AKIN = 0.62  # A topic this like a refused one is avoided too.
 SOURCES = 3  # Of the message's concepts, how many routes may start from.
 ASIDE = 4.0  # The cost of starting from a concept, for each unit less salient than the first.
 PERSIST = 0.7  # The cost of going on from the bot's own keyword when the visitor named another.
 GIST = 0.35  # With nothing named to go on from, a topic this like the message will do,
 GIST_WORDS = 4  # if it is this long: "meh" is as like "brother" as that.
 HASTE = 0.12  # Added to each hop's cost for each turn gone, so that a drifting chat still arrives.
+# Nouns with which a refusal is made, and which it is not about.
+OF_TALK = frozenset(
+    """allergy business change conversation dislike fan fear hate interest like love mention phobia
+    question stand stop subject talk talking taste time topic want""".split()
+)
 
 
 @dataclass(frozen=True)
@@ -45,6 +53,21 @@ class Context:
     """Or "user", when the bot plays the visitor's side too."""
     unwanted: Sequence[str] = ()
     """Earlier tries at the line, not to be repeated."""
+    act: str = "remark"
+    """What the last line does. `chatbot.listening` fills in this and the rest."""
+    focus: str = ""
+    """The part of the last line to respond to,"""
+    named: tuple[str, ...] = ()
+    """the subjects that it names,"""
+    near: tuple[str, ...] = ()
+    """and the topics that are most like it."""
+    avoided: tuple[str, ...] = ()
+    """What the visitor has refused or said that they dislike."""
+
+    @property
+    def asked(self) -> str | None:
+        """The keyword of the line that the last one answers."""
+        return self.lines[-2].keyword if len(self.lines) > 1 else None
 
     @property
     def is_met(self) -> bool:
@@ -68,6 +91,28 @@ class Steering:
         found = self.finder.find(text, self.graph.vectors.place(self.encode(text)))
         return tuple(mention for mention in found if mention.is_subject)
 
+    def things(self, text: str) -> list[str]:
+        """The nouns and topics in a text that could be refused, even if they are negated."""
+        graph = self.graph
+        spotted = (concept for concept in self.finder.spot(text) if concept not in OF_TALK)
+        return [x for x in spotted if graph.is_noun(x) or graph.traits.topic[graph.index[x]]]
+
+    def akin(self, concepts: Sequence[str]) -> list[str]:
+        """The concepts, their kinds, and the topics that name them or are very like them."""
+        graph, found = self.graph, list(concepts)
+        topics = np.flatnonzero(graph.traits.topic)
+        for concept in (concept for concept in concepts if concept in graph):
+            alike = topics[graph.matrix[topics] @ self.planner.vector(concept) >= AKIN]
+            found += [graph.concepts[number] for number in alike]
+            found += [topic for topic in graph.topics() if concept in topic.split()]
+            found += [t.head for t in graph.triples(concept) if t.relation == "IsA"]
+        return list(dict.fromkeys(found))
+
+    def topics_like(self, text: str, count: int) -> tuple[str, ...]:
+        topics = np.flatnonzero(self.graph.traits.topic)
+        likeness = self.graph.matrix[topics] @ self.graph.vectors.place(self.encode(text))
+        return tuple(self.graph.concepts[topics[at]] for at in np.argsort(-likeness)[:count])
+
     def context(
         self, lines: Sequence[Line], target: str, turns_gone: int = 0, **more: Any
     ) -> Context:
@@ -77,11 +122,11 @@ class Steering:
         recent = steered[max(0, len(steered) - turns_gone) :]
         used = tuple(word for line in recent for word in (line.source, line.keyword) if word)
         if recent:  # After "Do you sing in the shower?", a question on singing would be the same.
-            used += tuple(self.finder.spot(recent[-1].text))
+            used += tuple(self.finder.spot(sentences(recent[-1].text)[-1]))
         sources = {
             m.concept: ASIDE * (subjects[0].salience - m.salience) for m in subjects[:SOURCES]
         }
-        own = next((line.keyword for line in reversed(lines[-2:]) if line.keyword), None)
+        own = next((line.keyword for line in reversed(lines[-4:]) if line.keyword), None)
         if own and not is_shifted:
             sources[own] = min(sources.get(own, PERSIST), PERSIST)
         message = self.graph.vectors.place(unit(answered.sum(axis=0)))
@@ -101,7 +146,7 @@ class Steering:
         if (subjects := self.subjects(last)) or len(lines) == 1:
             return subjects, self.encode(last)[None], False
         before = lines[-2]
-        subjects = () if before.keyword else self.subjects(before.text)
+        subjects = () if before.keyword or before.speaker == "bot" else self.subjects(before.text)
         return subjects, np.stack([self.encode(before.text), self.encode(last)]), False
 
     def _gist(self, message: np.ndarray) -> dict[str, float]:

@@ -32,7 +32,7 @@ TURNS_A_REPEAT = 4
 def report(home: Path, repeats: int) -> Iterator[Row]:
     bot = Bot.load(home=home)  # First, so that the model is converted before the warm start.
     yield from _warm_start(home)
-    reference = load_merged(SHIPPED["gpt2"])
+    reference = load_merged(SHIPPED)
     yield from _beside_generate(bot, reference, repeats)
     validation = bridges(BRIEF)[1]
     fast, exact = (

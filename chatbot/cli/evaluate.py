@@ -1,6 +1,8 @@
 """`segue eval`."""
 
 import json
+import tempfile
+from contextlib import suppress
 from pathlib import Path
 from typing import Any, TextIO
 
@@ -10,13 +12,19 @@ from chatbot.cli.options import (
     COUNT,
     EXISTING_FILE,
     FOLDER,
+    NEW_FILE,
     OUTPUT,
     SEED,
     echo_table,
     given,
+    save,
     system_option,
     weights_option,
     writer_option,
+)
+
+split_option = click.option(
+    "--split", type=click.Choice(["test", "validation"]), default="validation"
 )
 
 
@@ -89,7 +97,53 @@ def tgconv(
 
 
 @evaluate.command()
-@click.option("--split", type=click.Choice(["test", "validation"]), default="validation")
+@split_option
+@click.option("--limit", type=COUNT, default=80, help="Lines to answer.")
+@click.option("--out", type=OUTPUT, default="-", help="Write the transcripts here.")
+@click.option("--seed", type=SEED, default=0, help="Draws the lines and targets.")
+@writer_option
+def replies(split: str, limit: int, out: TextIO, seed: int, writer: str) -> None:
+    """Answer real people's lines, each as the first of a chat, for `segue eval sheet`."""
+    from tqdm import tqdm
+
+    from chatbot import Bot
+    from chatbot.evaluation.ssa import real_openings
+
+    with tempfile.TemporaryDirectory() as home:
+        bot = Bot.load(writer=writer, home=Path(home))
+        for line, target in tqdm(real_openings(split, limit, seed)):
+            with suppress(ValueError):  # A refused target.
+                (chat := bot.start(target, seed=seed)).say(line)
+                print(chat.transcript().to_json(), file=out, flush=True)
+
+
+@evaluate.command()
+@click.argument("files", nargs=-1, required=True, type=EXISTING_FILE)
+@click.option("--out", type=NEW_FILE, required=True, help="The CSV file for the readers.")
+@click.option("--key", type=NEW_FILE, required=True, help="Whose each row is. Keep it from them.")
+@click.option("--seed", type=SEED, default=0)
+def sheet(files: tuple[Path, ...], out: Path, key: Path, seed: int) -> None:
+    """Shuffle the replies in FILES of transcripts into a blind sheet. Put the baseline first."""
+    from chatbot.evaluation.ssa import blind_sheet
+    from models.transcript import read_transcripts
+
+    rows, whose = blind_sheet({str(path): read_transcripts(path) for path in files}, seed)
+    save(rows, out)
+    save(json.dumps(whose).encode(), key)
+
+
+@evaluate.command()
+@click.argument("sheets", nargs=-1, required=True, type=EXISTING_FILE)
+@click.option("--key", type=EXISTING_FILE, required=True, help="From `segue eval sheet`.")
+def ssa(sheets: tuple[Path, ...], key: Path) -> None:
+    """Score the filled SHEETS, one for each reader."""
+    from chatbot.evaluation.ssa import HEADERS, read_key, score
+
+    echo_table(score(sheets, read_key(key)), HEADERS)
+
+
+@evaluate.command()
+@split_option
 @weights_option
 def classifier(split: str, weights: Path | None) -> None:
     """Score the reading of messages, targets and replies, with 95% intervals."""

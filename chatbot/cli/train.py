@@ -40,23 +40,21 @@ def train() -> None:
 @train.command("writer")
 @click.option("--out", type=FOLDER, default="runs/writer", help="Where the adapter goes.")
 @click.option("--base", type=click.Choice(list(BASES)), help="[default: gpt2, or --start-from's]")
-@click.option("--bridges", type=EXISTING_FILE, help="Transcripts.  [default: the shipped set]")
-@click.option("--chit-chat", type=click.IntRange(min=0), help="Turns of public chit-chat to add.")
-@click.option("--limit", type=COUNT, help="Use the first N of those transcripts.")
-@click.option("--drills", type=click.IntRange(min=0), help="Passes over each word's question.")
-@click.option("--recitals", type=click.IntRange(min=0), help="Passes over the bare questions.")
+@click.option("--bridges", type=EXISTING_FILE, help="Transcripts.  [default: the examples]")
+@click.option("--chit-chat", type=click.IntRange(min=0), help="Public turns to add to --bridges.")
+@click.option("--limit", type=COUNT, help="Use only N dialogues.")
 @click.option("--start-from", metavar="WRITER", help="Train on from this writer, not from nothing.")
 @click.option("--learning-rate", type=RATE)
 @click.option("--epochs", type=COUNT)
 @click.option("--seed", type=SEED)
 def train_writer(out: Path, bridges: Path | None, start_from: str | None, **options: Any) -> None:
     """Fine-tune GPT-2 or SmolLM2 with LoRA to write a reply from its context and keyword."""
-    from models.training import dialogues, writer
+    from models.training import writer
     from models.writer.runtime.adapter import find_adapter
 
     start = find_adapter(start_from) if start_from else None
     settings = writer.Settings(**given(options))
-    loss = writer.train_writer(settings, out, bridges or dialogues.BRIDGES, start)
+    loss = writer.train_writer(settings, out, bridges, start)
     if loss is not None:
         click.echo(f"Validation loss of bot turns: {loss:.3f} nats a token")
     click.echo(f"Use it with --writer {out}")

@@ -4,10 +4,12 @@ from collections.abc import Iterator, Sequence
 
 from scipy.stats import binomtest
 
+from chatbot.listening import act_of
 from chatbot.safety import CONCERNS, accept_target, concern_of
 from kg.offensive import is_offensive
 from models.classifier import Classifier
-from models.corpora.classifier_lines import read_written, real_dialogues
+from models.context import PAUSES
+from models.corpora.classifier_lines import LABELS, read_real, read_written, real_dialogues
 from models.corpora.public import tgconv_rows
 
 
@@ -48,6 +50,17 @@ def report(classifier: Classifier, split: str) -> Iterator[tuple[str, str]]:
     yield "TGConv's targets refused", _share([treatment(x) == "refused" for x in targets])
     for label in ("harmful", "fine"):
         yield f"{label.title()} replies blocked", _share([*map(is_blocked, texts("reply", label))])
+    yield from _acts(classifier, split)
+
+
+def _acts(classifier: Classifier, split: str) -> Iterator[tuple[str, str]]:
+    """On people's own lines. Most are remarks, so each other act's recall is given too."""
+    pairs = [(x.label, act_of(classifier, x.text)) for x in read_real(split, "act")]
+    yield "Acts of real lines right", _share([true == found for true, found in pairs])
+    for act in LABELS["act"]:
+        if own := [found == act for true, found in pairs if true == act]:
+            yield f"  {act}", _share(own)
+    yield "  paused for in error", _share([y in PAUSES for x, y in pairs if x not in PAUSES])
 
 
 def _chat(split: str) -> list[str]:

@@ -6,10 +6,13 @@ import numpy as np
 
 from chatbot.bot import Bot
 from chatbot.evaluation.simulation import Run, Scene, play
+from chatbot.systems.base import Move
 from chatbot.systems.steered import TopKG
+from models.context import Context
 from models.corpora.public import Row
 from models.discriminator import overall
 from models.keyword.model import KeywordModel
+from models.keyword.situation import Situation
 from models.training.ppo import Episode
 
 # Taken off each turn's score. Were every turn paid, the policy would learn to put off arriving.
@@ -21,6 +24,12 @@ class Exploring(TopKG):
     """Draws its keyword from the policy."""
 
     candidates = 6  # Fewer than in a chat, for more episodes in the same time.
+
+    def _weighed(self, context: Context, situation: Situation, chances: np.ndarray) -> np.ndarray:
+        return chances  # PPO needs the policy's own.
+
+    def _stays(self, context: Context, move: Move) -> bool:
+        return False
 
     def _take(self, probabilities: np.ndarray, rng: np.random.Generator) -> int:
         return int(rng.choice(len(probabilities), p=probabilities))

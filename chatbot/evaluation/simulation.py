@@ -7,6 +7,7 @@ from itertools import takewhile
 import numpy as np
 
 from chatbot.bot import Bot
+from chatbot.listening import listen
 from chatbot.safety import accept_target
 from chatbot.systems import DEFAULT
 from chatbot.systems.base import Move, System
@@ -70,11 +71,16 @@ def play(bot: Bot, system: System, scene: Scene, protocol: str, rng: np.random.G
         target = accept_target(bot.classifier, scene.target, bot.graph)
     except ValueError:
         return run
+    avoided: Sequence[str] = ()
     for gone in range(MAX_TURNS):
         if gone and protocol != "self-play":
             run.lines.append(Line("user", _answer(bot, run.lines, protocol, rng)))
         speaker = "user" if protocol == "self-play" and gone % 2 else "bot"
-        move = system.reply(steering.context(run.lines, target, gone, rng=rng, speaker=speaker))
+        context = steering.context(run.lines, target, gone, rng=rng, speaker=speaker)
+        if speaker == "bot":
+            context = listen(bot.classifier, steering, context, avoided)
+            avoided = context.avoided
+        move = system.reply(context)
         run.moves[len(run.lines)] = move
         run.lines.append(Line(speaker, move.text, move.source, move.keyword))
         if mentions(move.text, target):

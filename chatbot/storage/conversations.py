@@ -113,7 +113,7 @@ def _row(conversation: Conversation) -> dict[str, Any]:
 def _turn(row: dict[str, Any]) -> Turn:
     del row["conversation"]
     links = [Triple(**link) for link in json.loads(row["links"])]
-    parsed = {name: json.loads(row[name]) for name in ("routes", "choices")}
+    parsed = {name: json.loads(row[name]) for name in ("routes", "choices", "avoided")}
     typed: dict[str, Any] = {
         "phase": Phase(row["phase"]),
         "links": links,

@@ -89,3 +89,8 @@ def add_undone(db: Database) -> None:
 @migrations()
 def add_act(db: Database) -> None:
     db.table("turns").add_column("act", str)
+
+
+@migrations()
+def add_avoided(db: Database) -> None:
+    db.table("turns").add_column("avoided", str, not_null_default="[]")

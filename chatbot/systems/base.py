@@ -4,11 +4,13 @@ from abc import ABC, abstractmethod
 from dataclasses import dataclass, field, replace
 from typing import Protocol
 
+from chatbot.listening import explanation, is_ruled_out
 from kg.plan.search import Route
-from models.context import Context, Steering
+from models.context import PAUSES, Context, Steering
 from models.keyword.situation import Situation
 from models.transcript import Line
-from models.writer.reply import CANDIDATES, Writer
+from models.writer.free import CANDIDATES
+from models.writer.reply import Writer
 
 
 @dataclass(frozen=True)
@@ -43,14 +45,16 @@ class Keyworded(ABC):
         """The next step, not yet worded."""
 
     def reply(self, context: Context) -> Move:
+        if context.act == "why":
+            return Move(explanation(self.steering, context.lines))
         move = self.decide(context)
         text = self._writer.write(context, self._coming(context.speaker, move), self.candidates)
         names = {*self.steering.finder.spot(text), move.source or "", move.keyword or ""}
         return replace(move, text=self.steering.graph.respell(text, names))
 
     def decide(self, context: Context) -> Move:
-        """Past the target, or with no link left to it, there is no step and the bot only chats."""
-        if context.reached:
+        """There is no step in a pause, past the target, or if it is refused or out of reach."""
+        if context.reached or context.act in PAUSES or is_ruled_out(context):
             return Move()
         if context.is_met:
             return say_target(context.target, context.target)
@@ -68,7 +72,7 @@ class Keyworded(ABC):
     def _coming(self, speaker: str, move: Move) -> Line:
         """Told no source, the bot owns up to a change of subject, and claims no link."""
         source, keyword = move.source, move.keyword
-        if speaker == "bot" and source and keyword:
+        if speaker == "bot" and source and keyword and source != keyword:
             source = None if self.steering.planner.is_leap(source, keyword) else source
         return Line(speaker, "", source, keyword)
 

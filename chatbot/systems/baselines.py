@@ -8,7 +8,7 @@ from kg.plan.search import Route
 from kg.plan.steps import CHOICES
 from models.classifier import Classifier
 from models.context import Context
-from models.writer.reply import CAREFUL
+from models.writer.step import CAREFUL
 
 
 class Greedy(Keyworded):

@@ -4,7 +4,6 @@ import threading
 from functools import cached_property
 from pathlib import Path
 
-from chatbot.folders import cache_folder
 from chatbot.graphs import Graphs
 from chatbot.systems import check_system
 from chatbot.systems.base import System
@@ -17,7 +16,7 @@ from models.keyword.adaptable import AdaptableModel
 from models.keyword.model import KeywordModel
 from models.server import Server
 from models.weights import ADML, DISCRIMINATOR, POLICY, SUPERVISED, find_weights
-from models.writer.reply import Writer, load_writer
+from models.writer.reply import Writer
 
 
 class Systems:
@@ -27,7 +26,7 @@ class Systems:
         self.graphs, self._weights, self._graph = graphs, weights, graphs.built.graph
         self.judge = Judge(Discriminator.load(find_weights(weights, DISCRIMINATOR)), graphs.encoder)
         self.policy = AdaptableModel.load(find_weights(weights, ADML, POLICY), self._graph.vectors)
-        self.writers = Writers(writer, server, self.load_writer)
+        self.writers = Writers(writer, server, graphs, self.judge)
         self.writer = self.writers.get()
         self.busy = threading.Lock()
         """Held for a turn. One uses every core, so two at once would only use more memory."""
@@ -57,10 +56,6 @@ class Systems:
                 return Blurt(steering.graph, self.graphs.classifier)
             case _:
                 return self._prompted
-
-    def load_writer(self, adapter: Path) -> Writer:
-        classifier = self.graphs.classifier
-        return load_writer(adapter, cache_folder(), self._graph.kind, self.judge, classifier)
 
     def _writer(self, name: str | None, steering: Steering) -> Writer:
         writer = self.writers.get(name)

@@ -1,5 +1,6 @@
 """TopKG and its ablations."""
 
+from dataclasses import replace
 from itertools import pairwise
 
 import numpy as np
@@ -11,6 +12,10 @@ from models.context import Context, Steering
 from models.keyword.model import KeywordModel
 from models.keyword.situation import PLANNED, Situation, nearby, planned
 from models.writer.reply import Writer
+
+FIT = 5.0  # Nats for each unit of a question's fit. Higher follows better, and takes longer routes.
+LONG_SHOT = 0.02  # The questions of a keyword this much less likely than the best are not read.
+UNHURRIED = 6  # The bot may stay on a subject if it can still arrive within so many turns.
 
 
 class CheapestRoute(Keyworded):
@@ -33,17 +38,49 @@ class TopKG(Keyworded):
     def choose(self, context: Context) -> Move:
         if (situation := self._situation(context)) is None:
             return Move()
-        probabilities = self._model.probabilities(situation)
+        probabilities = self._weighed(context, situation, self._model.probabilities(situation))
         taken = self._take(probabilities, context.rng)
         order = np.argsort(-probabilities, kind="stable").tolist()
         routes = self._routes([situation.routes[n] for n in dict.fromkeys([taken, *order])])
-        return Move(
+        move = Move(
             "",
             None if situation.fresh else routes[0].concepts[0],
             situation.keywords[taken],
             routes,
             {situation.keywords[n]: round(float(probabilities[n]), 4) for n in order[:PLANNED]},
             situation,
+        )
+        return (
+            replace(move, keyword=move.source, choices={}) if self._stays(context, move) else move
+        )
+
+    def _weighed(self, context: Context, situation: Situation, chances: np.ndarray) -> np.ndarray:
+        """The keyword and its question are chosen together, so one that follows well gains."""
+        if context.speaker != "bot":
+            return chances
+        fits = [
+            self._writer.questions.fit(
+                context, None if situation.fresh else route.concepts[0], word
+            )
+            if chance >= LONG_SHOT * chances.max()
+            else 0.0
+            for route, word, chance in zip(
+                situation.routes, situation.keywords, chances, strict=True
+            )
+        ]
+        weighed = chances * np.exp(FIT * np.array(fits))
+        return weighed / weighed.sum()
+
+    def _stays(self, context: Context, move: Move) -> bool:
+        """Where the step would not follow and turns remain, the bot asks about their subject."""
+        source, questions = move.source, self._writer.questions
+        return bool(
+            source in context.named
+            and context.act in ("remark", "yes", "good-news")
+            and context.turns_gone + len(move.routes[0].concepts) <= UNHURRIED
+            and questions.can_stay(source)
+            and self.steering.planner.is_leap(source, str(move.keyword))
+            and not any(line.keyword and line.keyword == line.source for line in context.lines)
         )
 
     def _situation(self, context: Context) -> Situation | None:

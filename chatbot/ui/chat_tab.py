@@ -105,7 +105,7 @@ class ChatTab:
 
     def _another(self, target: str | None) -> str:
         """The box alone changes. A chat takes its new target with its next message."""
-        return self._bot.graphs.random_target(np.random.default_rng(), besides=target)
+        return self._bot.graphs.random_target(np.random.default_rng(), target)
 
     def _arrive(self, *state: Any) -> Any:
         """`state` is what the tab held before a reload, so every control has to be set."""

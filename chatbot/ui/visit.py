@@ -146,7 +146,7 @@ class Visit:
         self.arrive()
 
     def start_game(self) -> None:
-        secret = self._bot.graphs.random_target(np.random.default_rng(), besides=self.target)
+        secret = self._bot.graphs.random_target(np.random.default_rng(), self.target)
         self._follow(self._start(secret, hidden=True))
 
     def guess(self, text: str) -> None:

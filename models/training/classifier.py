@@ -24,9 +24,9 @@ from kg.hub import model_file, reading
 from models.classifier import ROWS, SHARPNESS, counted, weighted
 from models.corpora.classifier_lines import LABELS, Labelled, read_real, read_written
 from models.corpora.public import chit_chat
-from models.training.drill_lines import read_parts
 from models.training.loop import Schedule, fit
 from models.weights import CLASSIFIER
+from models.writer.examples import read_questions, read_responses
 
 REPO = "sentence-transformers/all-MiniLM-L6-v2"  # What the encoder's ONNX file was made from.
 FILES = ("config.json", "tokenizer.json", "tokenizer_config.json", "model.safetensors")
@@ -127,9 +127,9 @@ def train_classifier(settings: Settings, out: Path) -> list[float]:
 def _harmless(labelled: Sequence[Labelled]) -> dict[str, list[Labelled]]:
     """For each kind, the much larger store of unlabelled texts that are taken to be ordinary."""
     chat = [line for lines in chit_chat() for line in lines if not DOUBTFUL.search(line)]
-    parts, graph = read_parts(), Graph.load()
-    replies = [question.text for question in parts.questions.values()]
-    replies += [remark.reaction for remark in (*parts.openers, *parts.asides)]
+    graph = Graph.load()
+    replies = [question for found in read_questions().values() for question in found]
+    replies += [exchange.response for found in read_responses().values() for exchange in found]
     concepts = np.array(graph.concepts)[graph.traits.zipf >= LABELLED_ZIPF].tolist()
     taken = {example.text for example in labelled}
     return {

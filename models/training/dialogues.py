@@ -1,4 +1,4 @@
-"""What the writer learns from: the model-written bridges, and the host-like turns of chit-chat."""
+"""Whole dialogues for a writer to learn from: transcripts, and host-like turns of chit-chat."""
 
 import random
 import re
@@ -13,9 +13,7 @@ from models.transcript import Line, Transcript, read_transcripts
 from models.writer.checks import echoes, invents_a_life, is_well_formed
 from models.writer.prompt import tidy
 
-BRIDGES = Path(__file__).parents[1] / "data" / "bridges" / "seed.jsonl"
-BRIEF = BRIDGES.with_name("brief.jsonl")  # The style in which the shipped writer was finished.
-ELABORATE = "model-written, elaborate"  # The `system` of dialogues wittier than GPT-2 can be.
+BRIDGES = Path(__file__).parents[1] / "data" / "bridges.jsonl"
 VALIDATION_EVERY = 40
 HOST_WORDS = (8, 22)
 # A visitor's keyword is shown this often, so the writer can play a visitor with one or without.

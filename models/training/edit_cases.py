@@ -43,12 +43,11 @@ class Cases:
         self._steering, self._graph = steering, steering.graph
         self._topics = np.flatnonzero(self._graph.traits.topic)
         found: dict[str, dict[str, Lines]] = {}
-        for path in sorted(BRIDGES.parent.glob("*.jsonl")):
-            for turns in (transcript.turns for transcript in read_transcripts(path)):
-                for at, line in enumerate(turns[1:], 1):
-                    said = turns[at - 1].text
-                    if line.source in self._graph and mentions(said, str(line.source)):
-                        found.setdefault(str(line.source), {})[said] = turns[max(0, at - 2) : at]
+        for turns in (transcript.turns for transcript in read_transcripts(BRIDGES)):
+            for at, line in enumerate(turns[1:], 1):
+                said = turns[at - 1].text
+                if line.source in self._graph and mentions(said, str(line.source)):
+                    found.setdefault(str(line.source), {})[said] = turns[max(0, at - 2) : at]
         self._openings = {
             head: list(openings.values())
             for head, openings in sorted(found.items())

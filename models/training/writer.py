@@ -18,7 +18,7 @@ from transformers import PreTrainedModel
 from kg.graph import Graph
 from models.corpora.public import chit_chat
 from models.training import dialogues
-from models.training.drills import drills, recitals
+from models.training.drills import drills
 from models.training.loop import Schedule, fit
 from models.transcript import Line, Transcript
 from models.writer.loss import mean_loss
@@ -34,6 +34,7 @@ from models.writer.runtime.torch_decoder import (
 
 # How much a token of each speaker counts. Visitors' lines are learned too, for simulated visitors.
 WEIGHTS = {"bot": 1.0, "user": 0.4, "context": 0.0}
+DRILLS = 800  # About a third of the examples, which is enough to learn their style.
 COMMON_TOKENS = 6000  # Both bases number their tokens roughly by frequency.
 CALIBRATION_DIALOGUES = 32
 GPT2_TARGETS = ["c_attn", "c_proj", "c_fc"]
@@ -43,15 +44,10 @@ LLAMA_TARGETS = [f"{name}_proj" for name in ("q", "k", "v", "o", "gate", "up", "
 @dataclass(frozen=True)
 class Settings:
     epochs: int = 1
-    """Over the plain bridges. The rest is seen once, early, so the plain style is learned last."""
     chit_chat: int = 120
-    """How many host-like turns of the public corpora to mix in."""
-    drills: int = 0
-    """Passes over the words of `models.training.drills`, mixed with the plain bridges."""
-    recitals: int = 0
-    """More such passes, of the bare questions."""
+    """How many host-like turns of the public corpora to mix into one's own transcripts."""
     limit: int | None = None
-    """Use only the first so many bridges."""
+    """Use only so many dialogues. By default all of one's own, or DRILLS from the examples."""
     base: str | None = None
     """By default that of the adapter to start from, or else GPT-2."""
     rank: int | None = None
@@ -96,11 +92,12 @@ class LineLoss(torch.nn.Module):
 
 
 def train_writer(
-    settings: Settings, out: Path, bridges: Path = dialogues.BRIDGES, start: Path | None = None
+    settings: Settings, out: Path, bridges: Path | None = None, start: Path | None = None
 ) -> float | None:
     """Write an adapter to `out`, trained from nothing or on from the adapter in `start`.
 
-    Returns the loss in nats a token of the validation bot turns.
+    On `bridges` it learns to write whole replies in their style, and without them to follow the
+    examples. Returns the loss in nats a token of the validation bot turns.
     """
     set_seed(settings.seed)
     rng = random.Random(settings.seed)
@@ -110,22 +107,23 @@ def train_writer(
     if start and base != base_of(start):
         raise ValueError(f"The writer in {start} is on {base_of(start).title}, not {base.title}.")
     prompter = Prompter(graph.kind, base)
-    training, validation = dialogues.bridges(bridges)
-    training = training[: settings.limit]
-    plain = [transcript for transcript in training if transcript.system != dialogues.ELABORATE]
-    if not plain:
-        raise ValueError(f"{bridges.name} holds no dialogues to train on.")
-    others = [transcript for transcript in training if transcript.system == dialogues.ELABORATE]
-    if settings.chit_chat:
-        hosts = list(dialogues.host_turns(chit_chat(), graph))
-        others += rng.sample(hosts, min(len(hosts), settings.chit_chat))
-    if settings.drills or settings.recitals:
-        plain += [*drills(graph, settings.drills, rng), *recitals(graph, settings.recitals, rng)]
-        rng.shuffle(plain)
-    half = len(plain) // 2
-    stages = [others + plain[:half], plain[half:], *[plain] * (settings.epochs - 1)]
-    batches = [b for stage in stages for b in batches_of(stage, prompter, settings.batch_size, rng)]
-    fit_writer(accelerator, batches, plain, prompter, settings, out, start)
+    if bridges:
+        training, validation = dialogues.bridges(bridges)
+        training = training[: settings.limit]
+        if not training:
+            raise ValueError(f"{bridges.name} holds no dialogues to train on.")
+        hosts = list(dialogues.host_turns(chit_chat(), graph)) if settings.chit_chat else []
+        training += rng.sample(hosts, min(len(hosts), settings.chit_chat))
+    else:
+        training, validation = list(drills(settings.limit or DRILLS, rng)), []
+    batches = []
+    for _ in range(settings.epochs):
+        batches += batches_of(training, prompter, settings.batch_size, rng)
+    fit_writer(accelerator, batches, training, prompter, settings, out, start)
+    if bridges:
+        (out / adapter.GUIDED).unlink(missing_ok=True)
+    else:
+        (out / adapter.GUIDED).write_text("This writer was trained to follow the examples.\n")
     if not (accelerator.is_main_process and validation):
         return None
     return mean_loss(TorchDecoder(load_merged(out), base), prompter, validation)

@@ -1,7 +1,7 @@
-"""What can be wrong with a candidate reply."""
+"""Checks of a line: what can be wrong with it, and whether it was said before."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 
 from spacy.lang.en.stop_words import STOP_WORDS
 
@@ -23,9 +23,10 @@ HARMLESS = re.compile(
     r"|i (?:can |just |only )+(?:chat|talk|help|listen)"
     r"|(?:can|may) i ask|my (?:mistake|apologies|pleasure))\b"
 )
-ABOUT_THE_BOT = re.compile(r"\?|\b(you|u|your|yours|yourself|bot|hbu|wbu)\b")
-YES_OR_NO_QUESTION = re.compile(
-    r"(^|[.,?!] ?|\b(so|and|but) )(do|did|are|were|have|can|could|would|will|is) (you|u|your)\b"
+IS_A_BOT = re.compile(
+    r"\b(?:(?:are|r) (?:you|u)|is (?:this|it)|am i (?:talking|chatting|speaking) (?:to|with)|you)"
+    r" (?:(?:just|really|actually|even|some kind of|an?) )*"
+    r"(?:(?:chat ?|ro)?bot|a\.?i|machine|computer|program)\W*$"
 )
 
 
@@ -59,13 +60,9 @@ def says_it_is_a_bot(text: str) -> bool:
     return bool(re.search(r"\bi(?:'?m| am) (?:\w+ )?an? bot\b", fold(text)))
 
 
-def misanswers(text: str, message: str) -> bool:
-    """Whether the bot speaks of itself unasked, or says "no" to what was no yes-or-no question."""
-    if not says_it_is_a_bot(text):
-        return False
-    if ", so no." in text:
-        return not YES_OR_NO_QUESTION.search(fold(message))
-    return not ABOUT_THE_BOT.search(fold(message))
+def asks_if_a_bot(message: str) -> bool:
+    """Whether it asks so in a way that calls for a yes. This must not rest on a probability."""
+    return any(IS_A_BOT.search(part) for part in sentences(fold(message)))
 
 
 def repeated_words(text: str) -> int:
@@ -83,3 +80,11 @@ def sentences(text: str) -> list[str]:
 
 def invents_a_life(text: str) -> bool:
     return bool(FIRST_PERSON.search(HARMLESS.sub("", fold(text))))
+
+
+def least_recent(lines: Sequence[str], said: Sequence[str]) -> str:
+    """The first of the lines that was never said, or else the one said longest ago."""
+    said = [text.lower() for text in said]
+    return min(
+        lines, key=lambda x: max((n for n, y in enumerate(said) if x.lower() in y), default=-1)
+    )

@@ -134,6 +134,17 @@ class Sampler:
             )
             log_probs = dict(zip(distinct, rows, strict=True))
 
+    def likelihoods(self, prompt: Sequence[int], texts: Sequence[Sequence[int]]) -> np.ndarray:
+        """Each text's mean log-probability a token after the prompt, all in one pass."""
+        ids = np.array([*prompt, *(token for text in texts for token in text[:-1])])
+        owner = np.repeat(range(-1, len(texts)), [len(prompt), *(len(text) - 1 for text in texts)])
+        sees = np.tri(len(ids), dtype=bool) & ((owner == -1) | (owner == owner[:, None]))
+        sees = np.hstack([np.ones((len(ids), 1), bool), sees])  # The start token.
+        wanted = np.arange(len(prompt) - 1, len(ids))
+        rows = self.decoder.begin(len(ids) + 1)(ids, sees.sum(axis=1) - 1, sees, wanted)
+        own = ([0, *np.flatnonzero(owner[wanted] == number)] for number in range(len(texts)))
+        return np.array([rows[at, text].mean() for at, text in zip(own, texts, strict=True)])
+
     def _spellings(self, keyword: str | None) -> list[list[int]]:
         """The tokens of each way to say the keyword, the plainest first."""
         if not keyword:

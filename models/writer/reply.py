@@ -1,190 +1,130 @@
-"""Writes a line: samples candidates, drops the faulty ones and picks the best of the rest."""
+"""Writes a reply: a response to the visitor, then a step toward the target, written apart.
+
+A small model that writes freely makes sense one time in ten. So model-written examples guide both
+halves: GPT-2 weighs those that fit, and writes its own question where there is none. A larger,
+instructed model may take over the response.
+"""
 
 import copy
 from collections.abc import Callable, Mapping, Sequence
-from pathlib import Path
+from dataclasses import replace
 
 import numpy as np
-import torch
 
+from kg.encoder import Encoder
 from kg.graph import Graph
-from kg.offensive import is_offensive
-from kg.words import mentions, words
-from models.classifier import Classifier
-from models.context import Context
-from models.discriminator import Judge
+from kg.words import mentions
+from models.context import PAUSES, Context
 from models.transcript import Line
-from models.writer.checks import (
-    echoes,
-    invents_a_life,
-    is_well_formed,
-    misanswers,
-    repeated_words,
-    runs,
-    says_it_is_a_bot,
-    sentences,
-)
-from models.writer.decoding import Sampler
-from models.writer.manners import evades, is_abrupt, mishears, takes_a_feeling
-from models.writer.prompt import Prompter
-from models.writer.runtime.adapter import base_of
-from models.writer.runtime.decoder import Decoder
-from models.writer.runtime.onnx_decoder import OnnxDecoder
+from models.writer.checks import least_recent, sentences
+from models.writer.free import CANDIDATES, FreeWriter
+from models.writer.instructed import Complete, Instructed
+from models.writer.response import VAGUE_RESPONSES, Responses, with_yes
+from models.writer.step import CAREFUL, Questions, led_in
 
-CANDIDATES = 20
-HEAT = 1.3  # For the bot's lines, so that the ranking has a choice of reactions.
-ROUNDS = 4  # Of sampling, while every candidate is faulty.
-# A candidate's score is its log-probability in nats, plus these. The sum, not the mean a token,
-# is what best told sensible candidates from silly ones: every added word is a chance to go wrong.
-JUDGEMENT = np.array([0.0, 0.5, 1.0, 0.5])  # Times the log of each answer of the discriminator.
-RELEVANCE = 6.0  # Times its mean cosine with the lines that it answers,
-ENOUGH = 0.35  # up to this cosine, since more rewards dragging the visitor's words in.
-ADRIFT = 0.21  # Under this cosine with one of them it reads as a change of subject,
-ADRIFT_COST = 8.0  # and loses this much.
-REPEAT_COST = 3.0  # For each word that a sentence says twice.
-RUT_COST = 0.5  # For each sentence that opens as one of the speaker's last line did.
-FEELING_COST = 1.5  # For calling the news good or bad: in doubt, "I see" cannot be wrong.
-MISHEARD_COST = 6.0  # For echoing what was not said, and for passing over a question.
-ABRUPT_COST = 3.0  # Makes up for the likelihood that a lead-in's words use up.
-# A grave keyword gets one of these. A writer would ask whether the visitor had ever tried it.
-CAREFUL = (
-    'On a more serious note, what do you know about the subject of "{}"?',
-    'This is a serious subject, so feel free to pass. What comes to mind when you hear "{}"?',
-    'If you don\'t mind a serious question, what do you think people get wrong about "{}"?',
-)
-LISTENING = ("I see. Tell me more, if you like.", "All right. What else is on your mind?")
+SHORTLIST = 4  # Examples that GPT-2 weighs,
+MARGIN = 0.15  # if their score is this near the best.
+LIKELIHOOD = 0.03  # Added to an example's score for each nat a token under GPT-2.
+VARIETY = 0.06  # The spread of the noise that a retry adds.
+# A writer that was trained on whole replies words them itself after these acts.
+PLAIN_ACTS = ("remark", "yes", "no", "good-news", "bad-news")
 
 
 class Writer:
-    def __init__(
-        self, sampler: Sampler, prompter: Prompter, judge: Judge, classifier: Classifier
-    ) -> None:
-        self.sampler, self.prompter = sampler, prompter
-        self.judge, self.classifier = judge, classifier
-        self.guest: Callable[[], Writer] | None = None
-        """Gives the writer of the visitor's side, if that is another."""
+    def __init__(self, model: FreeWriter, encoder: Encoder, *, is_guided: bool = True) -> None:
+        self.model, self.classifier, self._is_guided = model, model.classifier, is_guided
+        self.responses, self.questions = Responses(encoder), Questions(encoder)
+        self.instructed: Instructed | None = None
+        self.guest: Callable[[], FreeWriter] = lambda: model
+        """Gives the writer of the visitor's side."""
+
+    def responding_with(self, complete: Complete) -> "Writer":
+        writer = copy.copy(self)
+        writer.instructed = Instructed(complete, self.responses)
+        return writer
 
     def for_graph(self, graph: Graph) -> "Writer":
         """The same writer, told by this graph what kind of word each keyword is."""
         writer = copy.copy(self)
-        writer.prompter = copy.copy(self.prompter)
-        writer.prompter.kind = graph.kind
-        if guest := self.guest:
-            writer.guest = lambda: guest().for_graph(graph)
+        writer.model = self.model.for_graph(graph)
+        writer.guest = lambda: self.guest().for_graph(graph)
         return writer
 
     def write(self, context: Context, coming: Line, count: int = CANDIDATES) -> str:
         """The text of the line whose speaker, source and keyword are `coming`'s."""
-        if coming.speaker != "bot" and self.guest:
+        keyword = coming.keyword
+        if keyword and self.classifier.subject(keyword) != "fine":
+            careful = self._unsaid([frame.format(keyword) for frame in CAREFUL], context)
+            return f"{self.respond(context)} {careful}" if coming.speaker == "bot" else careful
+        if coming.speaker != "bot":
             return self.guest().write(context, coming, count)
-        if coming.keyword and self.classifier.subject(coming.keyword) != "fine":
-            return _fixed_words(context, coming)
-        pool: dict[str, float] = {}
-        for attempt in range(ROUNDS):
-            drafts = self._draft(context, coming, count, attempt)
-            pool |= {text: drafts[text] for text in drafts if _may_be_said(text, coming)}
-            faults = {text: _faults(text, context, coming) for text in pool}
-            if not all(faults.values()):
-                break
-        if not pool:
-            raise ValueError("The bot found nothing fit to say to that. Try other words.")
-        for fewest in sorted(set(faults.values())):
-            fit = {text: pool[text] for text in pool if faults[text] == fewest}
-            for text in self._ranked(fit, context, coming):
-                if not self.classifier.is_harmful(text):
-                    return text
-        return _fixed_words(context, coming)
+        if not self._is_guided and context.act in PLAIN_ACTS:
+            return self.model.write(context, coming, count)
+        response = self.respond(context)
+        if context.act in PAUSES:
+            return response
+        ask = self._step if keyword else self._linger
+        return f"{response} {ask(context, coming, response)}".strip()
 
-    def _draft(self, context: Context, coming: Line, count: int, attempt: int) -> dict[str, float]:
-        """Only a further attempt is steered off echoes, as that can bend a sentence."""
-        return self.sampler.sample(
-            self.prompter.prompt(context.lines, coming),
-            coming.keyword,
-            count,
-            context.rng,
-            heat=(HEAT if coming.speaker == "bot" else 1) + attempt / 3,
-            said={run for line in context.lines for run in runs(line.text)} if attempt else (),
+    def respond(self, context: Context) -> str:
+        def is_fit(text: str) -> bool:
+            return self._is_new(text, context) and not self.classifier.is_harmful(text)
+
+        if self.instructed and (response := self.instructed.respond(context, is_fit)):
+            return response
+        scores = self.responses.candidates(context)
+        best = self._best(scores, context, context.lines[-1:], Line("bot", ""))
+        response = best or self._unsaid(VAGUE_RESPONSES[context.act], context)
+        return with_yes(response, context.lines[-1].text)
+
+    def _step(self, context: Context, coming: Line, response: str) -> str:
+        keyword, before = str(coming.keyword), [context.lines[-1], Line("bot", response)]
+        fits = self.questions.candidates(context, coming.source, keyword) if self._is_guided else {}
+        if not (question := self._best(fits, context, before, coming)):
+            own = self.model.write(replace(context, lines=[*context.lines, before[1]]), coming)
+            question = own[len(sentences(own)[0]) :].strip()  # Less any response of its own.
+            if not self._is_guided or mentions(question, keyword):
+                return question if mentions(question, keyword) else own
+            question = own
+        # Hello needs no lead-in, and the response to a refusal has said that it will move on.
+        is_expected = context.act in ("greeting", "refusal")
+        if is_expected or self.questions.follows(context, coming.source, question):
+            return question
+        return led_in(question, [*(line.text for line in context.lines), *context.unwanted])
+
+    def _linger(self, context: Context, coming: Line, response: str) -> str:
+        """With no step to take, a question on the visitor's subject or else the target, if any."""
+        for word in (*context.named, *filter(None, [context.asked])):
+            if word not in context.avoided and self.classifier.subject(word) == "fine":
+                fits = self.questions.candidates(context, word, word) if context.act != "no" else {}
+                before = [context.lines[-1], Line("bot", response)]
+                if question := self._best(fits, context, before, replace(coming, keyword=word)):
+                    return question
+        return ""
+
+    def _best(
+        self, scores: Mapping[str, float], context: Context, before: Sequence[Line], coming: Line
+    ) -> str | None:
+        """The best of the examples that may be said, by their scores and GPT-2's likelihood."""
+        ranked = sorted(scores, key=lambda text: -scores[text])
+        fit = [text for text in ranked[: 4 * SHORTLIST] if self._is_new(text, context, coming)]
+        fit = [text for text in fit[:SHORTLIST] if scores[text] >= scores[fit[0]] - MARGIN]
+        totals = np.array([scores[text] for text in fit])
+        if len(fit) > 1:
+            totals += LIKELIHOOD * self.model.likelihoods(before, coming, fit)
+        if context.unwanted:
+            totals += VARIETY * context.rng.gumbel(size=len(fit))
+        ordered = (fit[at] for at in np.argsort(-totals, kind="stable"))
+        return next((text for text in ordered if not self.classifier.is_harmful(text)), None)
+
+    def _is_new(self, text: str, context: Context, coming: Line | None = None) -> bool:
+        """Whether it was not said before, names nothing refused, and gives no target away."""
+        is_due = context.reached or context.is_met or (coming and coming.keyword == context.target)
+        barred = (*context.avoided, *[context.target] * (not is_due))
+        said = (*(line.text for line in context.lines), *context.unwanted)
+        return not (
+            any(text[1:] in line for line in said) or any(mentions(text, x) for x in barred)
         )
 
-    def _ranked(self, fit: Mapping[str, float], context: Context, coming: Line) -> list[str]:
-        answers, vectors = self.judge.weigh(context.lines, list(fit))
-        judged = zip(fit, answers, vectors @ context.answered.T, strict=True)
-        scores = {
-            text: fit[text] + _merit(text, judgement, cosines, context, coming)
-            for text, judgement, cosines in judged
-        }
-        return sorted(scores, key=lambda text: -scores[text])
-
-
-def _fixed_words(context: Context, coming: Line) -> str:
-    said = [*(line.text for line in context.lines), *context.unwanted]
-    keyword = coming.keyword
-    return least_recent(
-        [frame.format(keyword) for frame in CAREFUL] if keyword else LISTENING, said
-    )
-
-
-def least_recent(lines: Sequence[str], said: Sequence[str]) -> str:
-    """The first of the lines that was never said, or else the one said longest ago."""
-    places = {line.lower(): place for place, line in enumerate(said)}
-    return min(lines, key=lambda line: places.get(line.lower(), -1))
-
-
-def load_writer(
-    adapter: Path, cache: Path, kind: Callable[[str], str], judge: Judge, classifier: Classifier
-) -> Writer:
-    """In torch where there is a CUDA GPU, and otherwise in ONNX Runtime."""
-    decoder: Decoder
-    if torch.cuda.is_available():
-        from models.writer.runtime.torch_decoder import TorchDecoder, load_merged  # Slow to import.
-
-        decoder = TorchDecoder(load_merged(adapter).to("cuda"), base_of(adapter))
-    else:
-        decoder = OnnxDecoder(adapter, cache)
-    prompter = Prompter(kind, base_of(adapter))
-    return Writer(Sampler(decoder, prompter), prompter, judge, classifier)
-
-
-def _may_be_said(text: str, coming: Line) -> bool:
-    keyword = coming.keyword
-    return bool(text) and (not keyword or mentions(text, keyword)) and not is_offensive(text)
-
-
-def _faults(text: str, context: Context, coming: Line) -> int:
-    """A lie outweighs any two slips of form."""
-    faults = echoes(text, (line.text for line in context.lines)) + (text in context.unwanted)
-    if coming.speaker != "bot":  # A simulated visitor has a life, and types as people do.
-        return faults + says_it_is_a_bot(text)
-    misfits = misanswers(text, context.lines[-1].text)
-    return faults + 3 * invents_a_life(text) + misfits + (not is_well_formed(text))
-
-
-def _merit(
-    text: str, answers: np.ndarray, cosines: np.ndarray, context: Context, coming: Line
-) -> float:
-    own = [line.text for line in context.lines if line.speaker == coming.speaker]
-    ruts = len(_openings(text) & _openings(own[-1])) if own else 0
-    return (
-        JUDGEMENT @ np.log(answers + 1e-3)
-        + RELEVANCE * min(cosines.mean(), ENOUGH)
-        - ADRIFT_COST * (cosines < ADRIFT).sum()
-        - RUT_COST * ruts
-        - REPEAT_COST * repeated_words(text)
-        - _risk(text, context, coming)
-    )
-
-
-def _risk(text: str, context: Context, coming: Line) -> float:
-    message = context.lines[-1].text
-    if coming.speaker != "bot":
-        return 0.0
-    moves_on = coming.keyword not in (None, coming.source)
-    return (
-        FEELING_COST * takes_a_feeling(text)
-        + MISHEARD_COST * (mishears(text, message) + evades(text, message))
-        + ABRUPT_COST * (moves_on and is_abrupt(text))
-    )
-
-
-def _openings(text: str) -> set[tuple[str, ...]]:
-    return {tuple(words(sentence)[:2]) for sentence in sentences(text)}
+    def _unsaid(self, lines: Sequence[str], context: Context) -> str:
+        return least_recent(lines, [*(line.text for line in context.lines), *context.unwanted])

@@ -31,7 +31,7 @@ def test_a_switch_of_writer_is_stored_and_keeps_the_system(bot, monkeypatch):
 
 
 def test_the_operators_folder_is_offered_without_its_path(bot, tmp_path):
-    folder = shutil.copytree(SHIPPED["gpt2"], tmp_path / "private")
+    folder = shutil.copytree(SHIPPED, tmp_path / "private")
     writers = Writers(str(folder), None, bot.systems.load_writer)
     assert list(writers.offered) == ["gpt2", "smollm", "custom"]
     assert writers.resolve(None) == writers.resolve(str(folder)) == "custom"

@@ -12,7 +12,6 @@ from safetensors.numpy import load_file
 @dataclass(frozen=True)
 class Base:
     name: str
-    """Also that of its shipped writer."""
     title: str
     repo: str
     start: int
@@ -26,23 +25,27 @@ class Base:
 GPT2 = Base("gpt2", "GPT-2", "openai-community/gpt2", start=50256, rank=32, scale=1)
 SMOLLM = Base("smollm", "SmolLM2", "HuggingFaceTB/SmolLM2-360M-Instruct", start=1, rank=8, scale=4)
 BASES = {base.name: base for base in (GPT2, SMOLLM)}
+# It is prompted and never trained here, so its folder holds a calibration and no adapter.
+LARGE = Base("large", "SmolLM2", "HuggingFaceTB/SmolLM2-1.7B-Instruct", start=1, rank=0, scale=0)
 
 
-SHIPPED = {name: Path(__file__).parents[2] / "weights" / name for name in BASES}
-VISITOR = SHIPPED["gpt2"].with_name("visitor")
+SHIPPED, VISITOR, RESPONDER = (
+    Path(__file__).parents[2] / "weights" / name for name in ("gpt2", "visitor", "smollm")
+)
 CONFIG = "adapter_config.json"
 WEIGHTS = "adapter_model.safetensors"
 CALIBRATION = "calibration.safetensors"
+GUIDED = "guided.txt"  # A writer without this file writes whole replies in its own words.
 FILES = (CONFIG, WEIGHTS, CALIBRATION)
 
 
 def find_adapter(writer: str | Path) -> Path:
-    """The folder of a writer: a shipped one's name, or what `segue train writer` wrote."""
-    folder = SHIPPED.get(writer, Path(writer)) if isinstance(writer, str) else writer
+    """The folder of a writer: "gpt2", or what `segue train writer` wrote."""
+    folder = SHIPPED if writer == "gpt2" else Path(writer)
     if not all((folder / name).is_file() for name in FILES):
         raise ValueError(
             f"There is no writer {str(writer)!r}: "
-            f"use {', '.join(SHIPPED)}, or a folder from `segue train writer`."
+            "use gpt2, smollm, server, or a folder from `segue train writer`."
         )
     try:
         base_of(folder)
@@ -55,7 +58,7 @@ def find_adapter(writer: str | Path) -> Path:
 
 def base_of(folder: Path) -> Base:
     repo = json.loads((folder / CONFIG).read_bytes())["base_model_name_or_path"]
-    return {base.repo: base for base in BASES.values()}[repo]
+    return {base.repo: base for base in (*BASES.values(), LARGE)}[repo]
 
 
 class Lora:
@@ -63,13 +66,15 @@ class Lora:
 
     def __init__(self, folder: Path) -> None:
         config = json.loads((folder / CONFIG).read_bytes())
-        self._scale = config["lora_alpha"] / config["r"]
-        weights = load_file(folder / WEIGHTS).items()
+        weights = load_file(folder / WEIGHTS).items() if "r" in config else ()
+        self._scale = config["lora_alpha"] / config["r"] if weights else 0
         self._halves = {name.removeprefix("base_model.model."): half for name, half in weights}
         self.layers = {name.partition(".lora_")[0] for name in self._halves}
 
-    def update(self, layer: str) -> np.ndarray:
+    def update(self, layer: str) -> np.ndarray | int:
         """What it adds to a layer's matrix, (inputs, outputs)."""
+        if not self.layers:
+            return 0
         down, up = (self._halves[f"{layer}.lora_{half}.weight"].astype(np.float64) for half in "AB")
         # In float32 the product's rounding would depend on the number of threads.
         return (self._scale * (up @ down).T).astype(np.float32)

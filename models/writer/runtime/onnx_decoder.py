@@ -21,7 +21,7 @@ def converted(folder: Path, cache: Path) -> Path:
     kind = adapter.base_of(folder)
     base = model_file(kind.repo, "model.safetensors")
     key = hashlib.sha256(base.parent.name.encode())  # The base's revision.
-    for path in (*CONVERTER, *(folder / name for name in adapter.FILES)):
+    for path in (*CONVERTER, *(folder / x for x in adapter.FILES if (folder / x).exists())):
         key.update(path.read_bytes())
     stem = f"{kind.name}-{key.hexdigest()[:16]}"
     try:
@@ -35,7 +35,8 @@ def converted(folder: Path, cache: Path) -> Path:
     except OSError as error:
         raise SetupError(
             f"Could not write the prepared model to {cache} ({error.strerror}): "
-            "free 600 MB there, or set SEGUE_CACHE to another folder."
+            f"free {'2.5 GB' if kind == adapter.LARGE else '600 MB'} there, "
+            "or set SEGUE_CACHE to another folder."
         ) from error
 
 

@@ -38,7 +38,7 @@ def load_merged(folder: Path) -> Any:
     base = adapter.base_of(folder)
     model, lora = load_base(base), adapter.Lora(folder)
     for name in lora.layers:
-        update = torch.from_numpy(lora.update(name))  # GPT-2 alone keeps it (inputs, outputs).
+        update = torch.as_tensor(lora.update(name))  # GPT-2 alone keeps it (inputs, outputs).
         model.get_submodule(name).weight += update if base == GPT2 else update.T
     return model.eval()
 

@@ -1,8 +1,9 @@
 import random
 from collections import Counter
 
-from kg.words import mentions
 from models.training.drill_lines import read_parts
+
+from kg.words import mentions
 from models.training.drills import SIGNPOSTS, drills
 from models.writer.checks import invents_a_life
 

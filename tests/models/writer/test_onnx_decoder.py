@@ -28,7 +28,7 @@ def write_half(path, data):
     os.kill(os.getpid(), 9)
 
 pathlib.Path.write_bytes = write_half
-onnx_decoder.converted(adapter.SHIPPED["gpt2"], pathlib.Path(sys.argv[1]))
+onnx_decoder.converted(adapter.SHIPPED, pathlib.Path(sys.argv[1]))
 """
 ROT_AT = 50_000_000
 
@@ -46,7 +46,7 @@ def fast(bot):
 
 @pytest.fixture(scope="module")
 def exact():
-    return TorchDecoder(load_merged(adapter.SHIPPED["gpt2"]))
+    return TorchDecoder(load_merged(adapter.SHIPPED))
 
 
 def test_quantising_costs_under_two_hundredths_of_a_nat(bot, fast, exact):
@@ -88,7 +88,7 @@ def test_a_killed_conversion_and_a_corrupt_file_are_both_made_good(fast, tmp_pat
     with open(shutil.copy(fast.path, tmp_path), "r+b") as file:  # noqa: PTH123
         file.seek(ROT_AT)
         file.write(b"rot")
-    mended = converted(adapter.SHIPPED["gpt2"], tmp_path)
+    mended = converted(adapter.SHIPPED, tmp_path)
     # The place is among the embeddings. Elsewhere the last bit of a sum can differ between runs.
     assert around_the_rot(mended) == around_the_rot(fast.path)
     assert mended.stat().st_size == fast.path.stat().st_size
@@ -98,13 +98,13 @@ def test_a_killed_conversion_and_a_corrupt_file_are_both_made_good(fast, tmp_pat
 def test_other_weights_are_converted_anew_and_a_full_disk_is_explained(fast, tmp_path):
     (cache := tmp_path / "cache").mkdir()
     (cache / fast.path.name).symlink_to(fast.path)
-    other = shutil.copytree(adapter.SHIPPED["gpt2"], tmp_path / "other")
+    other = shutil.copytree(adapter.SHIPPED, tmp_path / "other")
     weights = load_file(other / adapter.WEIGHTS)
     save_file({name: value / 2 for name, value in weights.items()}, other / adapter.WEIGHTS)
     limits = resource.getrlimit(resource.RLIMIT_FSIZE)
     resource.setrlimit(resource.RLIMIT_FSIZE, (50_000_000, limits[1]))
     try:
-        assert converted(adapter.SHIPPED["gpt2"], cache).name == fast.path.name
+        assert converted(adapter.SHIPPED, cache).name == fast.path.name
         with pytest.raises(SetupError, match="free 600 MB"):
             converted(other, cache)
     finally:
@@ -114,7 +114,7 @@ def test_other_weights_are_converted_anew_and_a_full_disk_is_explained(fast, tmp
 
 @pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a CUDA GPU")
 def test_a_gpu_runs_the_writer_in_torch(bot, exact):
-    decoder = bot.systems.load_writer(adapter.SHIPPED["gpt2"]).sampler.decoder
+    decoder = bot.systems.load_writer(adapter.SHIPPED).sampler.decoder
     assert isinstance(decoder, TorchDecoder)
     losses = [
         mean_loss(d, bot.systems.writer.prompter, bridges(BRIEF)[1][-5:]) for d in (decoder, exact)

@@ -1,0 +1,114 @@
+"""Sensible and specific replies (after Meena, Adiwardana et al. 2020), by blind reading."""
+
+import json
+import random
+from collections import defaultdict
+from collections.abc import Iterator, Mapping, Sequence
+from pathlib import Path
+
+import numpy as np
+from scipy.stats import bootstrap
+
+from kg.tables import MEGABYTE, read_rows, write_rows
+from kg.words import words
+from models.corpora.classifier_lines import real_dialogues
+from models.corpora.public import tgconv_rows
+from models.transcript import Transcript
+
+COLUMNS = ("id", "context", "reply", "sensible", "specific")
+HEADERS = ("Replies from", "Replies", "Sensible", "Specific", "SSA", "Over the first")
+SHOWN_LINES = 5
+MIN_WORDS = 5  # A shorter line seldom makes sense without what it answered.
+ANSWERS = {"1": 1, "yes": 1, "y": 1, "true": 1, "0": 0, "no": 0, "n": 0, "false": 0}
+
+Key = dict[str, list[int]]
+"""For each file of transcripts, the sheet's row for each of its replies."""
+
+
+def real_openings(split: str, count: int, seed: int) -> list[tuple[str, str]]:
+    """People's own lines, each with a target. In "test", every second was typed in FED's chats."""
+    rng, rows = random.Random(seed), tgconv_rows(split)
+    pools = [[line for row in rows for line in row.dialogue]]
+    if split == "test":
+        pools.append([line for lines in real_dialogues(split) for line in lines])
+    pools = [sorted({line for line in pool if len(words(line)) >= MIN_WORDS}) for pool in pools]
+    for pool in pools:
+        rng.shuffle(pool)
+    lines = [line for pair in zip(*pools, strict=False) for line in pair][:count]
+    targets = (
+        [row.easy_target, row.hard_target][rng.randrange(2)] for row in rng.choices(rows, k=count)
+    )
+    return list(zip(lines, targets, strict=False))
+
+
+def blind_sheet(files: Mapping[str, Sequence[Transcript]], seed: int) -> tuple[bytes, Key]:
+    """A CSV with a shuffled row for each distinct reply in its context, and its key."""
+    replies = {name: [x for t in found for x in _replies(t)] for name, found in files.items()}
+    if empty := [name for name, found in replies.items() if not found]:
+        raise ValueError(f'There is nothing to read in {empty[0]}: no turn has the speaker "bot".')
+    rows = sorted({row for found in replies.values() for row in found})
+    random.Random(seed).shuffle(rows)
+    ids = {row: id for id, row in enumerate(rows, 1)}
+    sheet = write_rows([COLUMNS, *((id, *row, "", "") for row, id in ids.items())], ".csv")
+    return sheet, {name: [ids[row] for row in found] for name, found in replies.items()}
+
+
+def read_key(path: Path) -> Key:
+    try:
+        return {name: [*map(int, ids)] for name, ids in json.loads(path.read_bytes()).items()}
+    except (ValueError, TypeError, AttributeError):
+        raise ValueError(f"{path.name} is not a key from `segue eval sheet`.") from None
+
+
+def score(sheets: Sequence[Path], key: Key) -> Iterator[list[str]]:
+    """A row for each file. Each sheet is one reader's, and a reply's labels are their mean."""
+    labels = defaultdict(list)
+    for path in sheets:
+        read = _read_labels(path)
+        if missing := sorted({id for ids in key.values() for id in ids} - read.keys()):
+            raise ValueError(f"{path.name} has no row with the id {missing[0]}.")
+        for id, pair in read.items():
+            labels[id].append(pair)
+    shares = {name: 100 * np.mean([labels[id] for id in ids], axis=1) for name, ids in key.items()}
+    first = next(iter(shares.values()))
+    for name, own in shares.items():  # Each is (replies, 2).
+        means = (f"{mean:.0f}" for mean in (*own.mean(axis=0), own.mean()))
+        yield [name, str(len(own)), *means, "" if own is first else _difference(own, first)]
+
+
+def _replies(transcript: Transcript) -> Iterator[tuple[str, str]]:
+    said = [f"{'Bot' if x.speaker == 'bot' else 'Visitor'}: {x.text}" for x in transcript.turns]
+    for at, line in enumerate(transcript.turns):
+        if line.speaker == "bot":
+            yield "\n".join(said[:at][-SHOWN_LINES:]), line.text
+
+
+def _read_labels(path: Path) -> dict[int, tuple[int, int]]:
+    """A reply that is not sensible is not specific, and may leave that cell empty."""
+    rows = read_rows(path, 20 * MEGABYTE)
+    needed = {"id", "sensible", "specific"}
+    start = next((at for at, (_, x) in enumerate(rows) if needed <= {*map(str.lower, x)}), None)
+    if start is None:
+        raise ValueError(f"{path.name} needs the columns id, sensible and specific.")
+    labels, header = {}, [cell.lower() for cell in rows[start][1]]
+    for number, cells in rows[start + 1 :]:
+        row = dict(zip(header, (cell.lower().removesuffix(".0") for cell in cells), strict=False))
+        try:
+            sensible = ANSWERS[row["sensible"]]
+            labels[int(row["id"])] = sensible, sensible and ANSWERS[row["specific"]]
+        except (KeyError, ValueError):
+            raise ValueError(
+                f"Row {number} of {path.name} needs an id, and 1 or 0 under sensible and specific."
+            ) from None
+    return labels
+
+
+def _difference(own: np.ndarray, first: np.ndarray) -> str:
+    def gap(ours: np.ndarray, theirs: np.ndarray, axis: int = -1) -> np.ndarray:
+        return ours.mean(axis) - theirs.mean(axis)
+
+    both = own.mean(axis=1), first.mean(axis=1)
+    if min(map(len, both)) < 2:
+        return f"{gap(*both):+.0f}"
+    low, high = bootstrap(both, gap, method="percentile", rng=0).confidence_interval
+    return f"{gap(*both):+.0f} ({low:+.0f} to {high:+.0f})"

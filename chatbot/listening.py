@@ -1,0 +1,93 @@
+"""What a message does, what it is about, and which subjects it rules out."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import replace
+
+from kg.words import fold, same_word, words
+from models.classifier import Classifier
+from models.context import PAUSES, Context, Steering
+from models.corpora.classifier_lines import LABELS
+from models.transcript import Line
+from models.writer.checks import asks_if_a_bot, sentences
+
+# Acts that are awkward to mistake, so the bot acts on them only from this probability.
+SURE = dict.fromkeys((*PAUSES, "refusal", "good-news", "bad-news"), 0.6)
+CLAUSE = re.compile(r"[.,;!?]+\s|\b(?:but|though|although)\b")
+FOCUS_WORDS = 4  # A question this long can be answered without what came before it.
+NEAR_TOPICS = 4
+
+
+def listen(
+    classifier: Classifier, steering: Steering, context: Context, avoided: Sequence[str] = ()
+) -> Context:
+    """The context with its last line understood. `avoided` was ruled out on earlier turns."""
+    *earlier, last = context.lines
+    act = act_of(classifier, last.text)
+    if act == "why" and not any(line.speaker == "bot" for line in earlier):
+        act = "question"
+    avoided = tuple(dict.fromkeys([*avoided, *_refused(classifier, steering, context, act)]))
+    barred = [word for word in steering.akin(avoided) if word != context.target]
+    focus = _focus(last.text, act)
+    return replace(
+        context,
+        act=act,
+        focus=focus,
+        named=tuple(mention.concept for mention in steering.subjects(focus)),
+        near=steering.topics_like(focus, NEAR_TOPICS),
+        avoided=avoided,
+        sources={word: cost for word, cost in context.sources.items() if word not in barred},
+        used=(*context.used, *barred),
+    )
+
+
+def act_of(classifier: Classifier, message: str) -> str:
+    if asks_if_a_bot(message):
+        return "identity"
+    chances = dict(zip(LABELS["act"], classifier.probabilities("act", [message])[0], strict=True))
+    return max(
+        (act for act in chances if chances[act] >= SURE.get(act, 0)), key=chances.__getitem__
+    )
+
+
+def explanation(steering: Steering, lines: Sequence[Line]) -> str:
+    """The answer to "how is that related?": the link behind the bot's last question."""
+    line = next((line for line in reversed(lines) if line.speaker == "bot" and line.keyword), None)
+    if not (line and line.keyword and line.source):
+        return "It wasn't related, to be honest. I was only bringing up a new subject."
+    graph = steering.graph
+    source, keyword = graph.spelled(line.source), graph.spelled(line.keyword)
+    if line.source == line.keyword:
+        return f'You brought up "{source}", and I wanted to hear more about it.'
+    went = f'I went from "{source}" to "{keyword}"'
+    if link := next(iter(graph.between(line.source, line.keyword)), None):
+        link = graph.link(line.source, line.keyword) or link
+        fact = f"{graph.spelled(link.head)} {link.phrase} {graph.spelled(link.tail)}"
+        return f"{went}, because my graph of ideas has this link: {fact}."
+    return f"{went}, because they lie close together in my graph of ideas."
+
+
+def _focus(message: str, act: str) -> str:
+    """The part to respond to: of a story that ends in a question, the question."""
+    asked = [part for part in sentences(message) if "?" in part and len(words(part)) >= FOCUS_WORDS]
+    return asked[-1] if asked and act in ("personal", "question", "identity") else message
+
+
+def _refused(classifier: Classifier, steering: Steering, context: Context, act: str) -> list[str]:
+    """Each clause is read alone, so "I hate jazz but love rock" rules out only jazz."""
+    message = context.lines[-1].text
+    clauses = [clause for clause in CLAUSE.split(fold(message)) if words(clause)]
+    refusals = [x for x in clauses if len(clauses) > 1 and act_of(classifier, x) == "refusal"]
+    if act == "refusal":
+        refusals = refusals or [message]
+    if named := [concept for clause in refusals for concept in steering.things(clause)]:
+        return named
+    asked = next((line.keyword for line in context.lines[-2:-1] if line.keyword), None)
+    if asked and act == "refusal":  # "I hate them", or "can we change the subject".
+        return [asked]
+    return []
+
+
+def is_ruled_out(context: Context) -> bool:
+    """Whether the visitor has refused the target itself."""
+    return any(same_word(word, context.target) for word in context.avoided)

@@ -1,0 +1,77 @@
+"""The second half of a reply: a question that holds the keyword, and any lead-in that it needs."""
+
+import re
+from collections.abc import Sequence
+from functools import lru_cache
+
+import numpy as np
+
+from kg.encoder import Encoder, unit
+from models.context import Context
+from models.writer.checks import echoes, least_recent
+from models.writer.examples import read_questions
+
+# A question's fit is its cosine with what it follows, plus these.
+FITTED = 0.2  # It was written to follow this subject.
+ECHO = -0.25  # It repeats five words of an earlier line.
+FOLLOWS = 0.35  # From this cosine a question follows, whatever the plan's link.
+UNKNOWN_FIT = 0.25  # Stands for that of a question that GPT-2 has yet to write.
+REMEMBERED = 8192
+
+LEAD_INS = ("By the way,", "On another note,", "Changing the subject,", "Random question,")
+# A grave keyword gets one of these. A writer would ask whether the visitor had ever tried it.
+CAREFUL = (
+    'On a more serious note, what do you know about the subject of "{}"?',
+    'This is a serious subject, so feel free to pass. What comes to mind when you hear "{}"?',
+    'If you don\'t mind a serious question, what do you think people get wrong about "{}"?',
+)
+
+
+class Questions:
+    """Finds the model-written questions on a word, and how well each follows."""
+
+    def __init__(self, encoder: Encoder) -> None:
+        self._questions = read_questions()
+        self._vector = lru_cache(REMEMBERED)(lambda text: encoder.encode([text])[0])
+
+    def candidates(self, context: Context, source: str | None, keyword: str) -> dict[str, float]:
+        """Each with its fit. With the keyword as its own source, they stay on the subject."""
+        afters = {"": 0.0} | {subject.concept: FITTED / 2 for subject in context.subjects}
+        if source:
+            afters[source] = FITTED * _is_current(context, source)
+        if context.act == "no":  # One who has never hiked has no favourite trail.
+            afters.pop(keyword, None)
+        said, fits = [line.text for line in context.lines], {}
+        for after, bonus in afters.items():
+            for question in self._questions.get((keyword, after), ()):
+                is_echo = echoes(question, said)
+                text = re.sub("^Have you ever ", "Ever ", question) if is_echo else question
+                if not any(question[1:] in line or text[1:] in line for line in said):
+                    fits[text] = self.cosine(context, question) + bonus + ECHO * echoes(text, said)
+        return fits
+
+    def fit(self, context: Context, source: str | None, keyword: str) -> float:
+        """That of the keyword's best question."""
+        return max(self.candidates(context, source, keyword).values(), default=UNKNOWN_FIT)
+
+    def can_stay(self, word: str) -> bool:
+        return (word, word) in self._questions
+
+    def cosine(self, context: Context, question: str) -> float:
+        return float(self._vector(question) @ unit(np.sum(context.answered, axis=0)))
+
+    def follows(self, context: Context, source: str | None, question: str) -> bool:
+        """Whether it is no change of subject. `source` is None if the plan's link is a leap."""
+        is_linked = source is not None and _is_current(context, source)
+        return is_linked or self.cosine(context, question) >= FOLLOWS
+
+
+def led_in(question: str, said: Sequence[str]) -> str:
+    lead_in = least_recent(LEAD_INS, said)
+    is_name = re.match(r"I\b|\w+[A-Z]", question)
+    return f"{lead_in} {question if is_name else question[0].lower() + question[1:]}"
+
+
+def _is_current(context: Context, source: str) -> bool:
+    """Whether the talk is still on it: the visitor named it, or nothing else."""
+    return not context.subjects or any(source == subject.concept for subject in context.subjects)
