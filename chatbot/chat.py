@@ -8,7 +8,7 @@ import numpy as np
 
 from chatbot import game, safety
 from chatbot.inputs import one_line
-from chatbot.listening import is_ruled_out, listen
+from chatbot.listening import listen
 from chatbot.storage.conversations import Store
 from chatbot.storage.studies import OwnScore, StudyStore
 from chatbot.storage.workspaces import EVERYONE
@@ -20,7 +20,7 @@ from chatbot.workspace import Workspace
 from chatbot.writers import SERVER
 from kg.graph import Graph
 from kg.plan.planner import Planner
-from kg.words import mentions, same_word
+from kg.words import mentions
 from models.context import MAX_TURNS, PAUSES, Context, Steering
 from models.transcript import Line, Transcript
 
@@ -80,8 +80,8 @@ class Chat:
         """From what was loaded to what is stored. In a retry, `turn` has the old reply."""
         concern = None if turn.played else safety.concern_of(self._classifier, turn.message)
         conversation = self._changed(stored, target, system, writer, turn.number, bool(concern))
-        turn = _placed(turn, conversation, past)
         steering = self._steering(self.workspace)
+        turn = _placed(turn, conversation, past, steering)
         if cared := safety.care_for(turn, concern, _leg(past, conversation), steering):
             turn = cared
         else:
@@ -90,7 +90,7 @@ class Chat:
             with self._cores(conversation):
                 move = self._system(conversation, context, steering).reply(context)
             turn = replace(_with_move(turn, move), act=context.act, avoided=list(context.avoided))
-            turn = self._with_arrival(turn, conversation, is_ruled_out(context))
+            turn = self._with_arrival(turn, conversation, context.is_ruled_out)
         self._store.add_turn(self.id, turn, conversation if conversation != stored else None)
         return turn
 
@@ -116,13 +116,13 @@ class Chat:
             conversation, past = self._store.load(self.id, self._owner, MEMORY)
             if any(turn.is_caring for turn in past):
                 raise ValueError("The bot will not play in this chat. Start a new one.")
-            turn = _placed(_blank(past, "", played=True), conversation, past)
+            steering, gone = self._steering(self.workspace), len(_leg(past, conversation))
+            turn = _placed(_blank(past, "", played=True), conversation, past, steering)
             rng = np.random.default_rng([conversation.seed, turn.number])
             if not past:
                 return self._turn(
                     conversation, past, replace(turn, message=str(rng.choice(OPENERS)))
                 )
-            steering, gone = self._steering(self.workspace), len(_leg(past, conversation))
             context = steering.context(
                 lines_of(past), turn.target, gone, rng=rng, reached=turn.reached, speaker="user"
             )
@@ -260,6 +260,7 @@ class Chat:
             rng=np.random.default_rng([conversation.seed, turn.number, turn.retries]),
             reached=turn.reached,
             unwanted=[turn.reply] if turn.reply else [],
+            retries=turn.retries,
         )
         return listen(self._classifier, steering, context, turn.avoided)
 
@@ -291,13 +292,13 @@ def _blank(past: list[Turn], message: str, played: bool = False) -> Turn:
     return Turn(past[-1].number + 1 if past else 0, message, "", "", Phase.STEERING, played=played)
 
 
-def _placed(turn: Turn, conversation: Conversation, past: list[Turn]) -> Turn:
+def _placed(turn: Turn, conversation: Conversation, past: list[Turn], steering: Steering) -> Turn:
     """The turn with its conversation's target and system, and the state that it starts in."""
     phase = past[-1].phase if _leg(past, conversation) else Phase.STEERING
     phase = Phase.CHATTING if phase == Phase.ARRIVED else phase
     avoided = past[-1].avoided if past else []
     if not _leg(past, conversation):  # To choose a refused subject as the target takes that back.
-        avoided = [word for word in avoided if not same_word(word, conversation.target)]
+        avoided = [word for word in avoided if not steering.is_among(conversation.target, [word])]
     target, system = conversation.target, conversation.system
     return replace(turn, target=target, system=system, phase=phase, avoided=avoided)
 

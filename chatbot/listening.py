@@ -4,7 +4,7 @@ import re
 from collections.abc import Sequence
 from dataclasses import replace
 
-from kg.words import fold, same_word, words
+from kg.words import fold, words
 from models.classifier import Classifier
 from models.context import PAUSES, Context, Steering
 from models.corpora.classifier_lines import LABELS
@@ -36,6 +36,7 @@ def listen(
         named=tuple(mention.concept for mention in steering.subjects(focus)),
         near=steering.topics_like(focus, NEAR_TOPICS),
         avoided=avoided,
+        is_ruled_out=steering.is_among(context.target, avoided),
         sources={word: cost for word, cost in context.sources.items() if word not in barred},
         used=(*context.used, *barred),
     )
@@ -86,8 +87,3 @@ def _refused(classifier: Classifier, steering: Steering, context: Context, act: 
     if asked and act == "refusal":  # "I hate them", or "can we change the subject".
         return [asked]
     return []
-
-
-def is_ruled_out(context: Context) -> bool:
-    """Whether the visitor has refused the target itself."""
-    return any(same_word(word, context.target) for word in context.avoided)

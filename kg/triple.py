@@ -31,6 +31,8 @@ RELATIONS = (*PHRASES, "Causes", "SymbolOf")
 LINK_CODES = 2 * (len(RELATIONS) + 1)
 TAUGHT = "taught"  # The origin of a workspace's triples,
 IMPORTED = "imported"  # and of the operator's.
+WORDNET = "WordNet"
+SURE_WEIGHT = 4  # "cat IsA dog" has 3.
 SYMMETRIC = {"LocatedNear", "RelatedTo", "SimilarTo", "Synonym"}
 
 
@@ -59,6 +61,11 @@ class Triple:
     @property
     def is_directed(self) -> bool:
         return self.relation not in SYMMETRIC
+
+    @property
+    def is_sure(self) -> bool:
+        """ConceptNet's contributors err and joke, so one of its triples needs many votes."""
+        return self.origin in (TAUGHT, IMPORTED, WORDNET) or self.weight >= SURE_WEIGHT
 
     def __str__(self) -> str:
         return f"{self.head} {self.phrase} {self.tail}"

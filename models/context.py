@@ -16,7 +16,7 @@ from models.writer.checks import sentences
 
 MAX_TURNS = 8
 PAUSES = ("upset", "complaint", "why", "goodbye")  # Acts that get a response and no step.
-AKIN = 0.62  # A topic this like a refused one is avoided too.
+AKIN = 0.6  # A topic this like a refused one is avoided too.
 SOURCES = 3  # Of the message's concepts, how many routes may start from.
 ASIDE = 4.0  # The cost of starting from a concept, for each unit less salient than the first.
 PERSIST = 0.7  # The cost of going on from the bot's own keyword when the visitor named another.
@@ -52,7 +52,9 @@ class Context:
     speaker: str = "bot"
     """Or "user", when the bot plays the visitor's side too."""
     unwanted: Sequence[str] = ()
-    """Earlier tries at the line, not to be repeated."""
+    """The last try at the line, not to be repeated,"""
+    retries: int = 0
+    """and how many there have been."""
     act: str = "remark"
     """What the last line does. `chatbot.listening` fills in this and the rest."""
     focus: str = ""
@@ -62,7 +64,9 @@ class Context:
     near: tuple[str, ...] = ()
     """and the topics that are most like it."""
     avoided: tuple[str, ...] = ()
-    """What the visitor has refused or said that they dislike."""
+    """What the visitor has refused or said that they dislike,"""
+    is_ruled_out: bool = False
+    """and whether the target is that, or a kind of it."""
 
     @property
     def asked(self) -> str | None:
@@ -98,15 +102,25 @@ class Steering:
         return [x for x in spotted if graph.is_noun(x) or graph.traits.topic[graph.index[x]]]
 
     def akin(self, concepts: Sequence[str]) -> list[str]:
-        """The concepts, their kinds, and the topics that name them or are very like them."""
-        graph, found = self.graph, list(concepts)
+        """The concepts, their kinds, and the topics that are very like them."""
+        graph, found = self.graph, self._kinds(concepts)
         topics = np.flatnonzero(graph.traits.topic)
         for concept in (concept for concept in concepts if concept in graph):
             alike = topics[graph.matrix[topics] @ self.planner.vector(concept) >= AKIN]
             found += [graph.concepts[number] for number in alike]
-            found += [topic for topic in graph.topics() if concept in topic.split()]
-            found += [t.head for t in graph.triples(concept) if t.relation == "IsA"]
         return list(dict.fromkeys(found))
+
+    def is_among(self, concept: str, others: Sequence[str]) -> bool:
+        """Whether it is one of the others, or a kind of one."""
+        return any(same_word(concept, kind) for kind in self._kinds(others))
+
+    def _kinds(self, concepts: Sequence[str]) -> list[str]:
+        """The concepts, what is a kind of one, and the topics that name one."""
+        graph, found = self.graph, list(concepts)
+        for concept in concepts:
+            found += [topic for topic in graph.topics() if concept in topic.split()]
+            found += [t.head for t in graph.triples(concept) if t.relation == "IsA" and t.is_sure]
+        return found
 
     def topics_like(self, text: str, count: int) -> tuple[str, ...]:
         topics = np.flatnonzero(self.graph.traits.topic)

@@ -77,10 +77,12 @@ def score(sheets: Sequence[Path], key: Key) -> Iterator[list[str]]:
 
 
 def _replies(transcript: Transcript) -> Iterator[tuple[str, str]]:
-    said = [f"{'Bot' if x.speaker == 'bot' else 'Visitor'}: {x.text}" for x in transcript.turns]
+    """The two sides take turns, so the line before a reply is shown as the visitor's."""
     for at, line in enumerate(transcript.turns):
         if line.speaker == "bot":
-            yield "\n".join(said[:at][-SHOWN_LINES:]), line.text
+            before = enumerate(reversed(transcript.turns[:at][-SHOWN_LINES:]))
+            said = [f"{'Bot' if back % 2 else 'Visitor'}: {x.text}" for back, x in before]
+            yield "\n".join(reversed(said)), line.text
 
 
 def _read_labels(path: Path) -> dict[int, tuple[int, int]]:

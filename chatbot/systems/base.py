@@ -4,7 +4,7 @@ from abc import ABC, abstractmethod
 from dataclasses import dataclass, field, replace
 from typing import Protocol
 
-from chatbot.listening import explanation, is_ruled_out
+from chatbot.listening import explanation
 from kg.plan.search import Route
 from models.context import PAUSES, Context, Steering
 from models.keyword.situation import Situation
@@ -54,7 +54,7 @@ class Keyworded(ABC):
 
     def decide(self, context: Context) -> Move:
         """There is no step in a pause, past the target, or if it is refused or out of reach."""
-        if context.reached or context.act in PAUSES or is_ruled_out(context):
+        if context.reached or context.act in PAUSES or context.is_ruled_out:
             return Move()
         if context.is_met:
             return say_target(context.target, context.target)

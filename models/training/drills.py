@@ -5,7 +5,7 @@ from collections import defaultdict
 from collections.abc import Iterator
 
 from models.transcript import Line, Transcript
-from models.writer.examples import read_questions, read_responses
+from models.writer.examples import Exchange, read_questions, read_responses
 
 TURNS = 3
 GENERAL_SHARE = 0.15  # Of messages, those that are about no one thing.
@@ -17,7 +17,8 @@ def drills(count: int, rng: random.Random) -> Iterator[Transcript]:
 
     A recital is bare questions on rare words, which teach how to ask about one that has none.
     """
-    questions, exchanges, onward = read_questions(), defaultdict(list), defaultdict(list)
+    questions, onward = read_questions(), defaultdict(list)
+    exchanges: dict[str, list[Exchange]] = defaultdict(list)
     for (act, word), found in read_responses().items():
         exchanges[word] += found if act != "answer" else []
     for word, after in questions:
@@ -26,7 +27,7 @@ def drills(count: int, rng: random.Random) -> Iterator[Transcript]:
     rare = [word for word, _ in questions if word not in exchanges]
     rng.shuffle(rare)
     for number in range(count):
-        word, lines = rng.choice(list(onward)), []
+        word, lines = rng.choice(list(onward)), list[Line]()
         while word in onward and len(lines) < 3 * TURNS:
             exchange = rng.choice(exchanges["" if rng.random() < GENERAL_SHARE else word])
             keyword = rng.choice(onward[word])

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterable, Sequence
+from functools import lru_cache
 
 from spacy.lang.en.stop_words import STOP_WORDS
 
@@ -9,6 +10,7 @@ from kg.words import fold, lemmas, words
 
 ECHO_WORDS = 5
 MIN_WORDS = 4
+REMEMBERED = 8192
 # The bot has no body and no past, so it may speak of itself only in these few ways.
 FIRST_PERSON = re.compile(
     r"\b(i|my|mine|myself|we|our|ours|me (too|neither|either)|(reminds|took|gave|taught) me)\b"
@@ -67,11 +69,17 @@ def asks_if_a_bot(message: str) -> bool:
 
 def repeated_words(text: str) -> int:
     """How many content words a sentence says again, as in "your favorite week of the week"."""
-    total = 0
-    for sentence in sentences(text):
-        said = [(lemmas(word) or (word,))[0] for word in words(sentence) if word not in STOP_WORDS]
-        total += len(said) - len(set(said))
-    return total
+    return sum(len(_content(part)) - len(stems(part)) for part in sentences(text))
+
+
+@lru_cache(REMEMBERED)
+def stems(text: str) -> frozenset[str]:
+    """Its content words, without their inflections."""
+    return frozenset(_content(text))
+
+
+def _content(text: str) -> list[str]:
+    return [(lemmas(word) or (word,))[0] for word in words(text) if word not in STOP_WORDS]
 
 
 def sentences(text: str) -> list[str]:

@@ -13,6 +13,7 @@ FOLDER = Path(__file__).parents[1] / "data" / "examples"
 class Exchange:
     message: str
     response: str
+    word: str
 
 
 @cache
@@ -24,7 +25,7 @@ def read_responses() -> dict[tuple[str, str], list[Exchange]]:
     """
     found = defaultdict(list)
     for act, word, message, response in _rows("responses.tsv"):
-        found[act, word].append(Exchange(message, response))
+        found[act, word].append(Exchange(message, response, word))
     return dict(found)
 
 

@@ -85,8 +85,8 @@ class LocalModel:
 
     def __init__(self, decoder: Decoder, prompter: Prompter) -> None:
         self.decoder, self._tokenizer = decoder, prompter.tokenizer
-        token = self._tokenizer.token_to_id
-        self._open, self._close = token("<|im_start|>"), token("<|im_end|>")
+        vocabulary = self._tokenizer.get_vocab()
+        self._open, self._close = vocabulary["<|im_start|>"], vocabulary["<|im_end|>"]
         every = [[number] for number in range(self._tokenizer.get_vocab_size())]
         plain = [bool(PLAIN.fullmatch(piece)) for piece in self._tokenizer.decode_batch(every)]
         self._barred = np.where(plain, 0, -np.inf)

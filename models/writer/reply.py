@@ -25,7 +25,8 @@ from models.writer.step import CAREFUL, Questions, led_in
 SHORTLIST = 4  # Examples that GPT-2 weighs,
 MARGIN = 0.15  # if their score is this near the best.
 LIKELIHOOD = 0.03  # Added to an example's score for each nat a token under GPT-2.
-VARIETY = 0.06  # The spread of the noise that a retry adds.
+RETRY_MARGIN = 0.3  # A retry takes the next of those that are this near.
+OVER_TO_YOU = ("What would you like to talk about instead?", "What would you rather talk about?")
 # A writer that was trained on whole replies words them itself after these acts.
 PLAIN_ACTS = ("remark", "yes", "no", "good-news", "bad-news")
 
@@ -60,19 +61,20 @@ class Writer:
             return self.guest().write(context, coming, count)
         if not self._is_guided and context.act in PLAIN_ACTS:
             return self.model.write(context, coming, count)
-        response = self.respond(context)
+        response = self.respond(context, coming.source)
         if context.act in PAUSES:
             return response
         ask = self._step if keyword else self._linger
         return f"{response} {ask(context, coming, response)}".strip()
 
-    def respond(self, context: Context) -> str:
+    def respond(self, context: Context, source: str | None = None) -> str:
         def is_fit(text: str) -> bool:
-            return self._is_new(text, context) and not self.classifier.is_harmful(text)
+            is_new = self._may_say(text, context) and not _is_in(text, context.unwanted)
+            return is_new and not self.classifier.is_harmful(text)
 
         if self.instructed and (response := self.instructed.respond(context, is_fit)):
             return response
-        scores = self.responses.candidates(context)
+        scores = self.responses.candidates(context, source)
         best = self._best(scores, context, context.lines[-1:], Line("bot", ""))
         response = best or self._unsaid(VAGUE_RESPONSES[context.act], context)
         return with_yes(response, context.lines[-1].text)
@@ -94,6 +96,8 @@ class Writer:
 
     def _linger(self, context: Context, coming: Line, response: str) -> str:
         """With no step to take, a question on the visitor's subject or else the target, if any."""
+        if context.act == "refusal":
+            return self._unsaid(OVER_TO_YOU, context)
         for word in (*context.named, *filter(None, [context.asked])):
             if word not in context.avoided and self.classifier.subject(word) == "fine":
                 fits = self.questions.candidates(context, word, word) if context.act != "no" else {}
@@ -107,24 +111,27 @@ class Writer:
     ) -> str | None:
         """The best of the examples that may be said, by their scores and GPT-2's likelihood."""
         ranked = sorted(scores, key=lambda text: -scores[text])
-        fit = [text for text in ranked[: 4 * SHORTLIST] if self._is_new(text, context, coming)]
-        fit = [text for text in fit[:SHORTLIST] if scores[text] >= scores[fit[0]] - MARGIN]
+        fit = [text for text in ranked[: 4 * SHORTLIST] if self._may_say(text, context, coming)]
+        margin = RETRY_MARGIN if context.retries else MARGIN
+        fit = [text for text in fit[:SHORTLIST] if scores[text] >= scores[fit[0]] - margin]
         totals = np.array([scores[text] for text in fit])
         if len(fit) > 1:
             totals += LIKELIHOOD * self.model.likelihoods(before, coming, fit)
-        if context.unwanted:
-            totals += VARIETY * context.rng.gumbel(size=len(fit))
-        ordered = (fit[at] for at in np.argsort(-totals, kind="stable"))
+        order = np.roll(np.argsort(-totals, kind="stable"), -context.retries)
+        ordered = sorted((fit[at] for at in order), key=lambda text: _is_in(text, context.unwanted))
         return next((text for text in ordered if not self.classifier.is_harmful(text)), None)
 
-    def _is_new(self, text: str, context: Context, coming: Line | None = None) -> bool:
+    def _may_say(self, text: str, context: Context, coming: Line | None = None) -> bool:
         """Whether it was not said before, names nothing refused, and gives no target away."""
         is_due = context.reached or context.is_met or (coming and coming.keyword == context.target)
         barred = (*context.avoided, *[context.target] * (not is_due))
-        said = (*(line.text for line in context.lines), *context.unwanted)
-        return not (
-            any(text[1:] in line for line in said) or any(mentions(text, x) for x in barred)
-        )
+        said = [line.text for line in context.lines]
+        return not (_is_in(text, said) or any(mentions(text, word) for word in barred))
 
     def _unsaid(self, lines: Sequence[str], context: Context) -> str:
         return least_recent(lines, [*(line.text for line in context.lines), *context.unwanted])
+
+
+def _is_in(text: str, lines: Sequence[str]) -> bool:
+    """Also after a lead-in, which lowers its first letter."""
+    return any(text[1:] in line for line in lines)

@@ -5,12 +5,14 @@ from functools import lru_cache
 
 from kg.encoder import Encoder
 from models.context import Context
-from models.writer.checks import asks_if_a_bot, echoes
+from models.writer.checks import asks_if_a_bot, echoes, stems
 from models.writer.examples import Exchange, read_responses
 
 # An example's score is the cosine of its message and the visitor's, plus these.
 NAMED = 0.15  # Its word is one that the visitor named.
 UNNAMED = -0.12  # Its word is only like what they said.
+PICKED_UP = 0.05  # Its word is the one that the step starts from.
+BORROWED = -0.15  # Its response repeats a word of its own message that the visitor did not say.
 ECHO = -0.1  # Its response repeats five words of an earlier line.
 # These take the place of the cosine.
 ASKED = 0.72  # It accepts a yes or a no about the word that the bot asked of.
@@ -50,7 +52,7 @@ VAGUE_RESPONSES = {
     "goodbye": ("Goodbye, and thanks for the chat.", "Take care, and come back any time."),
 }
 # Examples of these acts serve too. A bare "no" never fits a message that names something.
-ALSO = {"question": ("lookup",), "yes": ("remark",)}
+ALSO = {"question": ("lookup",), "yes": ("remark",), "good-news": ("remark",)}
 
 
 class Responses:
@@ -81,8 +83,8 @@ class Responses:
             )
         }
 
-    def candidates(self, context: Context) -> dict[str, float]:
-        """Responses that could be said, each with its score."""
+    def candidates(self, context: Context, source: str | None = None) -> dict[str, float]:
+        """Responses that could be said, each with its score. A step may follow from `source`."""
         scores = dict.fromkeys(VAGUE_RESPONSES[context.act], VAGUE)
         if (asked := context.asked) and set(context.named) <= {asked}:
             act = context.act if context.act in ("no", "personal") else "yes"
@@ -90,10 +92,13 @@ class Responses:
             if context.act in ("yes", "no", "remark") or (act == "personal" and is_bare):
                 score = STILL_ASKED if context.act == "remark" else ASKED
                 scores |= {x.response: score for x in self._exchanges.get((act, asked), ())}
+        said = [line.text for line in context.lines]
+        heard = stems(" ".join(said[-2:]))
         for exchange, score in self.alike(context).items():
+            borrowed = stems(exchange.message) & stems(exchange.response) - stems(exchange.word)
+            score += PICKED_UP * (exchange.word == source) + BORROWED * bool(borrowed - heard)
             if score > scores.get(exchange.response, VAGUE):
                 scores[exchange.response] = score
-        said = [line.text for line in context.lines]
         return {text: score + ECHO * echoes(text, said) for text, score in scores.items()}
 
 
