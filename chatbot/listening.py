@@ -53,16 +53,18 @@ def act_of(classifier: Classifier, message: str) -> str:
 
 def explanation(steering: Steering, lines: Sequence[Line]) -> str:
     """The answer to "how is that related?": the link behind the bot's last question."""
-    line = next((line for line in reversed(lines) if line.speaker == "bot" and line.keyword), None)
-    if not (line and line.keyword and line.source):
+    asked = (line for line in reversed(lines) if line.speaker == "bot" and "?" in line.text)
+    line = next(asked, None)
+    if not (line and line.keyword):
+        return "I was only following up on what you said, and I may have misread it."
+    if not line.source:
         return "It wasn't related, to be honest. I was only bringing up a new subject."
     graph = steering.graph
     source, keyword = graph.spelled(line.source), graph.spelled(line.keyword)
     if line.source == line.keyword:
         return f'You brought up "{source}", and I wanted to hear more about it.'
     went = f'I went from "{source}" to "{keyword}"'
-    if link := next(iter(graph.between(line.source, line.keyword)), None):
-        link = graph.link(line.source, line.keyword) or link
+    if link := graph.link(line.source, line.keyword):
         fact = f"{graph.spelled(link.head)} {link.phrase} {graph.spelled(link.tail)}"
         return f"{went}, because my graph of ideas has this link: {fact}."
     return f"{went}, because they lie close together in my graph of ideas."

@@ -98,23 +98,30 @@ def tgconv(
 
 @evaluate.command()
 @split_option
+@click.option("--transcripts", type=EXISTING_FILE, help="Answer these chats' lines instead.")
 @click.option("--limit", type=COUNT, default=80, help="Lines to answer.")
 @click.option("--out", type=OUTPUT, default="-", help="Write the transcripts here.")
 @click.option("--seed", type=SEED, default=0, help="Draws the lines and targets.")
 @writer_option
-def replies(split: str, limit: int, out: TextIO, seed: int, writer: str) -> None:
+def replies(
+    split: str, transcripts: Path | None, limit: int, out: TextIO, seed: int, writer: str
+) -> None:
     """Answer real people's lines, each as the first of a chat, for `segue eval sheet`."""
     from tqdm import tqdm
 
     from chatbot import Bot
-    from chatbot.evaluation.ssa import real_openings
+    from chatbot.evaluation.ssa import answer, moments_of, real_openings
+    from models.transcript import read_transcripts
 
+    if transcripts:
+        moments = moments_of(read_transcripts(transcripts))[:limit]
+    else:
+        moments = real_openings(split, limit, seed)
     with tempfile.TemporaryDirectory() as home:
         bot = Bot.load(writer=writer, home=Path(home))
-        for line, target in tqdm(real_openings(split, limit, seed)):
+        for moment in tqdm(moments):
             with suppress(ValueError):  # A refused target.
-                (chat := bot.start(target, seed=seed)).say(line)
-                print(chat.transcript().to_json(), file=out, flush=True)
+                print(answer(bot, moment, seed).to_json(), file=out, flush=True)
 
 
 @evaluate.command()

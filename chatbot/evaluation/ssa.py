@@ -3,17 +3,21 @@
 import json
 import random
 from collections import defaultdict
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import replace
+from itertools import pairwise
 from pathlib import Path
 
 import numpy as np
 from scipy.stats import bootstrap
 
+from chatbot.bot import Bot
+from chatbot.turn import Phase
 from kg.tables import MEGABYTE, read_rows, write_rows
-from kg.words import words
+from kg.words import mentions, words
 from models.corpora.classifier_lines import real_dialogues
 from models.corpora.public import tgconv_rows
-from models.transcript import Transcript
+from models.transcript import Line, Transcript
 
 COLUMNS = ("id", "context", "reply", "sensible", "specific")
 HEADERS = ("Replies from", "Replies", "Sensible", "Specific", "SSA", "Over the first")
@@ -25,7 +29,7 @@ Key = dict[str, list[int]]
 """For each file of transcripts, the sheet's row for each of its replies."""
 
 
-def real_openings(split: str, count: int, seed: int) -> list[tuple[str, str]]:
+def real_openings(split: str, count: int, seed: int) -> list[Transcript]:
     """People's own lines, each with a target. In "test", every second was typed in FED's chats."""
     rng, rows = random.Random(seed), tgconv_rows(split)
     pools = [[line for row in rows for line in row.dialogue]]
@@ -38,7 +42,34 @@ def real_openings(split: str, count: int, seed: int) -> list[tuple[str, str]]:
     targets = (
         [row.easy_target, row.hard_target][rng.randrange(2)] for row in rng.choices(rows, k=count)
     )
-    return list(zip(lines, targets, strict=False))
+    pairs = zip(lines, targets, strict=False)
+    return [Transcript(target, (Line("user", line),)) for line, target in pairs]
+
+
+def moments_of(transcripts: Iterable[Transcript]) -> list[Transcript]:
+    """Each chat up to each of its visitor's lines, so that every system answers the same ones."""
+    return [
+        Transcript(transcript.target, transcript.turns[: at + 1])
+        for transcript in transcripts
+        for at, line in enumerate(transcript.turns)
+        if line.speaker == "user"
+    ]
+
+
+def answer(bot: Bot, moment: Transcript, seed: int) -> Transcript:
+    """The moment as context, and the bot's reply as if the earlier replies had been its own."""
+    chat, lines = bot.start(moment.target, seed=seed), moment.turns
+    for message, reply in pairwise(lines):
+        if (message.speaker, reply.speaker) == ("user", "bot"):
+            own = chat.say(message.text)
+            was_reached = any(turn.reached for turn in chat.turns()[:-1])
+            phase = Phase.ARRIVED if mentions(reply.text, own.target) else Phase.STEERING
+            said = replace(own, reply=reply.text, source=reply.source, keyword=reply.keyword)
+            phase = Phase.CHATTING if was_reached else phase
+            bot.store.add_turn(chat.id, replace(said, phase=phase, retries=1))
+    turn = chat.say(lines[-1].text)
+    context = (Line("context", line.text) for line in lines)
+    return Transcript(moment.target, (*context, Line("bot", turn.reply, turn.source, turn.keyword)))
 
 
 def blind_sheet(files: Mapping[str, Sequence[Transcript]], seed: int) -> tuple[bytes, Key]:

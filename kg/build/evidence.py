@@ -6,10 +6,9 @@ from collections.abc import Iterable, Iterator, Mapping
 
 from kg.build.vocabulary import Entry, stemmed
 from kg.build.wordnet import Sense, WordNet
-from kg.triple import Triple
+from kg.triple import WORDNET, Triple
 from kg.words import lemmas, words
 
-WORDNET = "WordNet"
 # "oven UsedFor bake cake" is some evidence that oven goes with cake; two such make a link.
 PHRASE_WEIGHT = 0.35
 DEFINITION_WEIGHT = 1.0

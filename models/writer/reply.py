@@ -23,9 +23,9 @@ from models.writer.response import VAGUE_RESPONSES, Responses, with_yes
 from models.writer.step import CAREFUL, Questions, led_in
 
 SHORTLIST = 4  # Examples that GPT-2 weighs,
-MARGIN = 0.15  # if their score is this near the best.
+MARGIN = 0.15  # if their score is this near the best. Each retry takes the next of them all.
 LIKELIHOOD = 0.03  # Added to an example's score for each nat a token under GPT-2.
-RETRY_MARGIN = 0.3  # A retry takes the next of those that are this near.
+OPEN = ("What else is on your mind?", "What else have you been up to?", "What shall we talk about?")
 OVER_TO_YOU = ("What would you like to talk about instead?", "What would you rather talk about?")
 # A writer that was trained on whole replies words them itself after these acts.
 PLAIN_ACTS = ("remark", "yes", "no", "good-news", "bad-news")
@@ -95,7 +95,7 @@ class Writer:
         return led_in(question, [*(line.text for line in context.lines), *context.unwanted])
 
     def _linger(self, context: Context, coming: Line, response: str) -> str:
-        """With no step to take, a question on the visitor's subject or else the target, if any."""
+        """With no step to take, a question on the visitor's subject or on its own last one."""
         if context.act == "refusal":
             return self._unsaid(OVER_TO_YOU, context)
         for word in (*context.named, *filter(None, [context.asked])):
@@ -104,7 +104,7 @@ class Writer:
                 before = [context.lines[-1], Line("bot", response)]
                 if question := self._best(fits, context, before, replace(coming, keyword=word)):
                     return question
-        return ""
+        return self._unsaid(OPEN, context)
 
     def _best(
         self, scores: Mapping[str, float], context: Context, before: Sequence[Line], coming: Line
@@ -112,7 +112,7 @@ class Writer:
         """The best of the examples that may be said, by their scores and GPT-2's likelihood."""
         ranked = sorted(scores, key=lambda text: -scores[text])
         fit = [text for text in ranked[: 4 * SHORTLIST] if self._may_say(text, context, coming)]
-        margin = RETRY_MARGIN if context.retries else MARGIN
+        margin = np.inf if context.retries else MARGIN
         fit = [text for text in fit[:SHORTLIST] if scores[text] >= scores[fit[0]] - margin]
         totals = np.array([scores[text] for text in fit])
         if len(fit) > 1:

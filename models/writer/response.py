@@ -15,7 +15,8 @@ PICKED_UP = 0.05  # Its word is the one that the step starts from.
 BORROWED = -0.15  # Its response repeats a word of its own message that the visitor did not say.
 ECHO = -0.1  # Its response repeats five words of an earlier line.
 # These take the place of the cosine.
-ASKED = 0.72  # It accepts a yes or a no about the word that the bot asked of.
+ASKED = 1.1  # It accepts a bare yes or no about the word that the bot asked of,
+WORDY = 0.72  # or a longer one.
 STILL_ASKED = 0.5  # It is about that word, and the answer named nothing else.
 VAGUE = 0.45  # It would do after any message of its act. Higher is safer, and duller.
 REMEMBERED = 2048
@@ -90,7 +91,7 @@ class Responses:
             act = context.act if context.act in ("no", "personal") else "yes"
             is_bare = len(context.focus.split()) <= 3
             if context.act in ("yes", "no", "remark") or (act == "personal" and is_bare):
-                score = STILL_ASKED if context.act == "remark" else ASKED
+                score = STILL_ASKED if context.act == "remark" else ASKED if is_bare else WORDY
                 scores |= {x.response: score for x in self._exchanges.get((act, asked), ())}
         said = [line.text for line in context.lines]
         heard = stems(" ".join(said[-2:]))

@@ -14,6 +14,8 @@ from models.writer.examples import read_questions
 # A question's fit is its cosine with what it follows, plus these.
 FITTED = 0.2  # It was written to follow this subject.
 ECHO = -0.25  # It repeats five words of an earlier line.
+TOLD = 0.7  # Over this cosine, it asks what the visitor has just said,
+TOLD_COST = 3.0  # and loses this much for each unit more.
 FOLLOWS = 0.35  # From this cosine a question follows, whatever the plan's link.
 UNKNOWN_FIT = 0.25  # Stands for that of a question that GPT-2 has yet to write.
 REMEMBERED = 8192
@@ -47,7 +49,9 @@ class Questions:
                 is_echo = echoes(question, said)
                 text = re.sub("^Have you ever ", "Ever ", question) if is_echo else question
                 if not any(question[1:] in line or text[1:] in line for line in said):
-                    fits[text] = self.cosine(context, question) + bonus + ECHO * echoes(text, said)
+                    told = float(self._vector(question) @ context.answered[-1]) - TOLD
+                    fit = self.cosine(context, question) - TOLD_COST * max(0, told)
+                    fits[text] = fit + bonus + ECHO * echoes(text, said)
         return fits
 
     def fit(self, context: Context, source: str | None, keyword: str) -> float:

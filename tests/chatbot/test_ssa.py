@@ -58,4 +58,21 @@ def test_a_sheet_with_a_gap_is_refused(segue, sheet, tmp_path, spoil, cause):
 
 def test_replies_to_real_lines_are_written_as_transcripts(segue, data):
     talks = [*map(json.loads, segue("eval", "replies", "--limit", 2).stdout.splitlines())]
-    assert [[line["speaker"] for line in talk["turns"]] for talk in talks] == [["user", "bot"]] * 2
+    assert [[line["speaker"] for line in talk["turns"]] for talk in talks] == [
+        ["context", "bot"]
+    ] * 2
+
+
+def test_each_line_of_a_chat_is_answered_after_that_chats_own_replies(segue, tmp_path):
+    asked = {"speaker": "bot", "text": "Do you like golf?", "source": "sport", "keyword": "golf"}
+    lines = [
+        {"speaker": "user", "text": "I like sport"},
+        asked,
+        {"speaker": "user", "text": "why?"},
+    ]
+    (path := tmp_path / "chat.jsonl").write_text(json.dumps({"target": "owl", "turns": lines}))
+    first, second = map(
+        json.loads, segue("eval", "replies", "--transcripts", path).stdout.splitlines()
+    )
+    assert len(first["turns"]) == 2
+    assert 'from "sport" to "golf"' in second["turns"][-1]["text"]
