@@ -25,12 +25,18 @@ INSTRUCTION = (
 SHOTS = 4
 LINES = 3
 LINE_LENGTH = 300  # Of a longer line, the model sees the end.
-MAX_TOKENS = 32
+MAX_TOKENS = 40
 TEMPERATURES = (0.0, 0.7)  # For each try. A retry starts from the last.
 # These get the examples' own words: a model would be tempted to pass as a person, or name what
 # was refused.
 BY_EXAMPLE = ("identity", "refusal", "goodbye")
+ROUTINE = ("greeting", "personal", "complaint")  # So do these, where an example is
+KNOWN = 0.95  # this like the message: the model would take seconds to say the same.
 LOOKUP = 0.45  # From this score, a question needs today's facts, which a model would make up.
+QUESTION = re.compile(  # The model cannot write a question mark, but may ask all the same.
+    r"^(What (?!an? )|Which|Where|Who|Why|Do you|Have you|Are you|How (?!\w+[,!.]))"
+    r"|, \w+n't (it|you|they)[,.]"
+)
 PLAIN = re.compile(r"[A-Za-z0-9 .,!'%$:;/()-]+")
 
 
@@ -40,7 +46,7 @@ class Instructed:
 
     def respond(self, context: Context, is_fit: Callable[[str], bool]) -> str | None:
         """None where the examples should answer, or the model's answers were unfit."""
-        if context.act in BY_EXAMPLE or self._needs_looking_up(context):
+        if context.act in BY_EXAMPLE or self._needs_looking_up(context) or self._is_known(context):
             return None
         messages = self.messages(context)
         for temperature in TEMPERATURES[bool(context.unwanted) :]:
@@ -58,13 +64,18 @@ class Instructed:
         for shot in sorted(scores, key=scores.__getitem__)[-SHOTS:]:
             messages.append({"role": "user", "content": shot.message})
             messages.append({"role": "assistant", "content": shot.response})
-        lines = context.lines[-LINES:]
+        lines = [line.text for line in context.lines[-LINES:]]
+        lines[-1] = context.focus or lines[-1]
         for back, line in zip(reversed(range(len(lines))), lines, strict=True):
             role = "assistant" if back % 2 else "user"
             if role == messages[-1]["role"]:  # Some servers insist that the roles alternate.
                 messages.append({"role": "user", "content": "Hi."})
-            messages.append({"role": role, "content": inert(line.text[-LINE_LENGTH:])})
+            messages.append({"role": role, "content": inert(line[-LINE_LENGTH:])})
         return messages
+
+    def _is_known(self, context: Context) -> bool:
+        scores = self._responses.alike(context) if context.act in ROUTINE else {}
+        return max(scores.values(), default=0) >= KNOWN and not context.retries
 
     def _needs_looking_up(self, context: Context) -> bool:
         if context.act != "question":
@@ -132,7 +143,4 @@ def _first_sentence(answer: str) -> str:
 
 
 def _is_a_response(text: str) -> bool:
-    is_question = re.match(
-        r"(What|Which|Where|Who|Why|Do you|Have you|Are you|How (?!\w+[,!.]))", text
-    )
-    return bool(text) and not (is_question or invents_a_life(text) or is_offensive(text))
+    return bool(text) and not (QUESTION.search(text) or invents_a_life(text) or is_offensive(text))
