@@ -7,9 +7,18 @@ from pathlib import Path
 
 from huggingface_hub import hf_hub_download, try_to_load_from_cache
 
+from kg.progress import Bar, watcher
+
+# Gigabytes for a download and its conversion, where 1 is too few.
+ROOM = {"HuggingFaceTB/SmolLM2-1.7B-Instruct": 6}
+
 
 class SetupError(RuntimeError):
     """Something on this machine stops Segue. The message is one sentence, with the remedy."""
+
+
+def is_downloaded(repo: str, name: str) -> bool:
+    return isinstance(try_to_load_from_cache(repo, name), str)
 
 
 def model_file(repo: str, name: str) -> Path:
@@ -18,17 +27,18 @@ def model_file(repo: str, name: str) -> Path:
     if isinstance(cached, str):
         return Path(cached)
     try:
-        return Path(hf_hub_download(repo, name))
+        return Path(hf_hub_download(repo, name, tqdm_class=Bar if watcher.get() else None))
     except Exception as error:  # The client raises its own, its transport's and the OS's errors.
-        raise download_error(f"{name} of {repo}", "huggingface.co", error) from error
+        room = ROOM.get(repo, 1)
+        raise download_error(f"{name} of {repo}", "huggingface.co", error, room) from error
 
 
-def download_error(what: str, host: str, error: Exception) -> SetupError:
+def download_error(what: str, host: str, error: Exception, room: int = 1) -> SetupError:
     if isinstance(error, OSError) and error.errno in (errno.ENOSPC, errno.EACCES, errno.EROFS):
-        remedy = f"{error.strerror}, so make room for 1 GB in a cache folder that can be written"
+        remedy = f"{error.strerror}, so free {room} GB in a cache folder that can be written"
     else:
-        remedy = f"check the connection to {host} and that the disk has 1 GB free"
-    return SetupError(f"Could not download {what}: {remedy}, then start again.")
+        remedy = f"check the connection to {host} and that the disk has {room} GB free"
+    return SetupError(f"Could not download {what}: {remedy}, then try again.")
 
 
 @contextmanager

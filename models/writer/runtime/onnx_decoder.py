@@ -26,7 +26,8 @@ def converted(folder: Path, cache: Path) -> Path:
     stem = f"{kind.name}-{key.hexdigest()[:16]}"
     try:
         cache.mkdir(parents=True, exist_ok=True)
-        with FileLock(cache / "convert.lock"):
+        # A lock for each base, so that GPT-2 never waits for the large model.
+        with FileLock(cache / f"{kind.name}.lock"):
             for path in cache.glob(f"{stem}-*.onnx"):
                 if path.stem.endswith(_checksum(path)):
                     return path
@@ -43,7 +44,8 @@ def converted(folder: Path, cache: Path) -> Path:
 def _write(base: Path, folder: Path, cache: Path, stem: str) -> Path:
     from models.writer.runtime.convert import convert  # onnx is needed on the first start alone.
 
-    partial = cache / "convert.partial"  # One name, so that what a killed run left is overwritten.
+    # One name for each lock, so that what a killed run left is overwritten.
+    partial = cache / f"{adapter.base_of(folder).name}.partial"
     try:
         partial.write_bytes(convert(base, folder).SerializeToString())
         return partial.replace(cache / f"{stem}-{_checksum(partial)}.onnx")

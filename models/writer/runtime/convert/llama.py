@@ -5,9 +5,9 @@ from pathlib import Path
 
 import numpy as np
 import onnx
-from tqdm import tqdm
 
 from kg.hub import model_file, reading
+from kg.progress import Bar
 from models.writer.runtime import adapter
 from models.writer.runtime.convert.builder import CONTRIB, Builder
 from models.writer.runtime.convert.weights import Affine, Weights
@@ -37,7 +37,7 @@ def convert(base: Path, folder: Path) -> onnx.ModelProto:
     angles = np.outer(np.arange(config["max_position_embeddings"]), speeds)
     rotary = [graph.constant(wave(angles).astype(np.float32)) for wave in (np.cos, np.sin)]
     state = graph.embed(weights["model.embed_tokens.weight"])
-    for layer in tqdm(range(layers), "Preparing SmolLM2 for this machine, once"):
+    for layer in Bar(range(layers), "Preparing SmolLM2 for this machine, once"):
         name = f"layers.{layer}"
         packed = normed(state, f"{name}.input_layernorm", affine(f"{name}.self_attn", *"qkv"))
         *turned, values = graph.split(packed, head_width * np.array([heads, *[shared_heads] * 2]))
