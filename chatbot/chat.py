@@ -274,7 +274,8 @@ class Chat:
         return self._systems.get(name, steering, model, conversation.writer)
 
     def _cores(self, conversation: Conversation) -> AbstractContextManager[object]:
-        """A turn that waits for a server leaves this machine's cores to other turns."""
+        """A turn that waits for a server, or for its writer to load, leaves the cores to others."""
+        self._systems.writers.get(conversation.writer)
         is_remote = self._systems.writers.resolve(conversation.writer) == SERVER
         return nullcontext() if is_remote else self._systems.busy
 

@@ -44,7 +44,7 @@ class Writers:
         names = ("gpt2", SMOLLM, *[CUSTOM] * (self.default == CUSTOM), *[SERVER] * bool(server))
         self.offered = {name: ABOUT[name] for name in names}
         self._loaded: dict[str, Writer] = {}
-        self._loading = threading.RLock()
+        self._loading = {name: threading.Lock() for name in names}
 
     def check(self, name: str | None) -> str | None:
         """Only a name is taken, so a visitor can give no path and no URL."""
@@ -57,11 +57,14 @@ class Writers:
         return next((offered for offered in self.offered if offered == name), self.default)
 
     def get(self, name: str | None = None) -> Writer:
+        """Waits while this writer loads, but not while another does."""
         name = self.resolve(name)
-        if name not in self._loaded:
-            with self._loading:
-                self._loaded[name] = self._loaded.get(name) or self._load(name)
-        return self._loaded[name]
+        with self._loading[name]:
+            writer = self._loaded[name] = self._loaded.get(name) or self._load(name)
+        return writer
+
+    def unload(self, name: str) -> None:
+        self._loaded.pop(name, None)
 
     def _load(self, name: str) -> Writer:
         if name == SERVER and self._server:
