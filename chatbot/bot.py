@@ -20,6 +20,7 @@ from chatbot.storage.workspaces import EVERYONE
 from chatbot.systems import DEFAULT, check_system
 from chatbot.systems.catalog import Systems
 from chatbot.turn import Conversation
+from chatbot.upgrade import Upgrade
 from chatbot.workspace import Workspace
 from chatbot.writers import check_default
 from kg.graph import Graph
@@ -49,6 +50,7 @@ class Bot:
         self.graphs = Graphs(home, self.database, weights)
         self.encoder, self.classifier = self.graphs.encoder, self.graphs.classifier
         self.systems = Systems(self.graphs, writer, weights, server)
+        self.upgrade = Upgrade(self.systems, home)
         self._chat_locks: WeakValueDictionary[str, threading.Lock] = WeakValueDictionary()
         self._locking = threading.Lock()
 

@@ -15,7 +15,9 @@ from chatbot.ui import panels
 from chatbot.ui.editor_column import EditorColumn
 from chatbot.ui.endpoint import turns_queue
 from chatbot.ui.errors import REFUSALS
+from chatbot.ui.offer import offer_strip
 from chatbot.ui.plan import plan_panel
+from chatbot.ui.results import Gate
 from chatbot.ui.visit import OFFERED, Visit
 from chatbot.ui.widgets import QUIET, button, composer, fields, on_download, panel, warn
 
@@ -31,9 +33,10 @@ ACTIONS: dict[str, Callable[[Visit, str], None]] = {
 
 
 class ChatTab:
-    def __init__(self, bot: Bot, page: gr.Blocks, saved: gr.BrowserState) -> None:
+    def __init__(self, bot: Bot, page: gr.Blocks, saved: gr.BrowserState, gate: Gate) -> None:
         self._bot, self._saved = bot, saved
 
+        offer = offer_strip(bot.upgrade, page, gate)
         with gr.Row(elem_classes="toolbar"):
             with gr.Row(elem_classes=["controls", "aim"]) as self._aim:
                 # A Dropdown would take Enter to mean its first match: "bulldog" for "dog".
@@ -67,7 +70,7 @@ class ChatTab:
         editor.add_report()
         with gr.Accordion("System and writer", open=False, elem_classes="later"), gr.Row():
             system = _choice("System", OFFERED, DEFAULT)
-            writer = _choice("Writer", bot.systems.writers.offered, bot.systems.writers.default)
+            writer = self._writer = _choice("Writer", bot.upgrade.offered, bot.upgrade.default)
         with gr.Accordion("Your chats", elem_classes="later"):
             self._history = panel("")
             with gr.Row(elem_classes="controls"):
@@ -81,6 +84,7 @@ class ChatTab:
         editor.restore_after(self._listen(page.load, self._arrive, start="segue.arrive(values)"))
         self._listen(self._watch.click, self._play_both_sides, **turns)
         random.click(self._another, self._target, self._target, **QUIET)
+        offer.change(self._writers, writer, writer, preprocess=False, **QUIET)
         self._on(new.click, Visit.leave)
         self._on(self._play.click, Visit.start_game)
         self._on(give_up.click, Visit.give_up)
@@ -102,6 +106,10 @@ class ChatTab:
 
     def _export(self, everything: bool, saved: object) -> bytes:
         return Visit(self._bot, saved, None).export(everything=everything).encode()
+
+    def _writers(self, chosen: object) -> dict[str, Any]:
+        upgrade = self._bot.upgrade
+        return gr.update(choices=_labelled(upgrade.offered), value=upgrade.resolve(chosen))
 
     def _another(self, target: str | None) -> str:
         """The box alone changes. A chat takes its new target with its next message."""
@@ -178,8 +186,13 @@ class ChatTab:
         listed = self._bot.store.conversations(visit.owner, LISTED_CHATS)
         values = (visit.target, visit.system, visit.writer)
         controls = zip(self._controls, values, state[1:], strict=False)
+        changed: dict[Any, Any] = {
+            control: value for control, value, sent in controls if afresh or value != sent
+        }
+        if self._writer in changed:
+            changed[self._writer] = self._writers(visit.writer)
         return {
-            **{control: value for control, value, sent in controls if afresh or value != sent},
+            **changed,
             self._saved: visit.saved,
             self._shown: visit.shown,
             self._chat: panels.chat_panel(chat),
@@ -193,9 +206,13 @@ class ChatTab:
         }
 
 
+def _labelled(offered: Mapping[str, str]) -> list[tuple[str, str]]:
+    return [(f"{name}: {about}", name) for name, about in offered.items()]
+
+
 def _choice(label: str, offered: Mapping[str, str], default: str) -> gr.Dropdown:
     return gr.Dropdown(
-        [(f"{name}: {about}", name) for name, about in offered.items()],
+        _labelled(offered),
         value=default,
         label=label,
         filterable=False,

@@ -24,7 +24,8 @@ def add_endpoint(bot: Bot) -> None:
         """Answer a message. Give a target to start, then the returned conversation to go on."""
         try:
             talk = bot.open(str(conversation), owner=OWNER) if conversation else None
-            talk, turn = answer(bot, talk, message, target or None, OWNER)
+            writer = bot.upgrade.default
+            talk, turn = answer(bot, talk, message, target or None, OWNER, writer=writer)
         except REFUSALS as error:
             raise gr.Error(for_visitor(error), print_exception=False) from None
         fields = ("reply", "target", "keyword", "route", "reached", "offer")

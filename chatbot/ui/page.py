@@ -41,6 +41,8 @@ def build_page(
     queue: int = QUEUE,
 ) -> gr.Blocks:
     """The log-in `operator` opens Results, as does a link with `secret`. Nothing else does."""
+    gate = Gate(operator, secret)
+    bot.upgrade.resume()
     with gr.Blocks(title="Segue", analytics_enabled=False) as page:
         gr.HTML(MASTHEAD, apply_default_css=False)
         # Gradio sends this secret to every browser. It is fixed so that chats outlive a restart.
@@ -49,8 +51,8 @@ def build_page(
         rater = gr.BrowserState(storage_key="segue-rater", secret="segue")
         with gr.Tabs():  # It must hold tabs alone, or Gradio numbers them wrongly.
             with gr.Tab("Chat"):
-                ChatTab(bot, page, saved)
-            StudyTabs(bot, page, saved, rater, Gate(operator, secret))
+                ChatTab(bot, page, saved, gate)
+            StudyTabs(bot, page, saved, rater, gate)
         gr.HTML(CREDIT, apply_default_css=False)
         add_endpoint(bot)
     return page.queue(max_size=queue, api_open=False)

@@ -5,7 +5,7 @@ import hmac
 import secrets
 import time
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from urllib.parse import quote
 
@@ -39,6 +39,11 @@ class Gate:
     """The operator's name and password, if they set one."""
     secret: str | None
     """That of the operator's link."""
+    ticket: str = field(default_factory=lambda: secrets.token_hex(SECRET_BYTES))
+    """Given for the log-in, to requests outside Results' queue, where guesses are not slowed."""
+
+    def admits_ticket(self, ticket: str) -> bool:
+        return _is_same(ticket, self.ticket)
 
     def admits_link(self, secret: str) -> bool:
         return bool(self.secret) and _is_same(secret, self.secret)
@@ -79,7 +84,7 @@ def results_panel(studies: StudyStore, gate: Gate, secret: str, sent: Mapping[st
         "results.html",
         names=names,
         progress=progress,
-        login=login,
+        login=login and login | {"ticket": gate.ticket},
         summary=display.summary(report),
         tables=list(display.tables(report)),
         notes=report.notes,

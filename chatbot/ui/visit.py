@@ -105,6 +105,8 @@ class Visit:
         self._follow(chat := self._start(self.target))
         for _ in range(MAX_TURNS):
             try:
+                # Better replies may have been turned on or off since the last turn.
+                chat.switch(writer=self._bot.upgrade.resolve(self.writer))
                 turn = chat.play()
             except REFUSALS:
                 if not chat.turns(last=1):
@@ -184,13 +186,13 @@ class Visit:
         return {
             "target": "" if conversation.hidden else spelled(conversation.target),
             "system": conversation.system,
-            "writer": self._bot.systems.writers.resolve(conversation.writer),
+            "writer": self._bot.upgrade.resolve(conversation.writer),
         }
 
     def _set_controls(self, controls: Mapping[str, object]) -> None:
         self.target = str(controls.get("target", ""))
         self.system = next((name for name in OFFERED if name == controls.get("system")), DEFAULT)
-        self.writer = self._bot.systems.writers.resolve(controls.get("writer"))
+        self.writer = self._bot.upgrade.resolve(controls.get("writer"))
 
     def _follow(self, chat: Chat) -> None:
         self.chat = chat

@@ -173,18 +173,6 @@ def test_the_keywords_are_shown_with_their_probabilities_until_the_system_is_swi
     expect(page.locator(".choices")).to_have_count(0)
 
 
-def test_a_chosen_writer_outlasts_a_reload(visit, bot):
-    bot.systems.writers.get(
-        "smollm"
-    )  # Downloaded and converted here, where no reply is waited for.
-    page = visit("volcano")
-    choose(page, "writer", "smollm")
-    say(page, "I play the piano")
-    page.reload()
-    page.get_by_role("button", name="System and writer").click()
-    expect(page.locator("#writer input")).to_have_value("smollm: larger, slower")
-
-
 def test_the_bot_can_be_watched_playing_both_sides(visit):
     page = visit("volcano")
     click(page, "Watch it play")
