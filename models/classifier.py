@@ -6,11 +6,13 @@ either alone. The low-rank changes are added to the encoder's own ONNX file
 when it loads, so nothing more is downloaded.
 """
 
+import re
 from collections.abc import Sequence
 from functools import lru_cache
 from pathlib import Path
 
 import numpy as np
+from lemminflect import getAllInflections
 from safetensors import SafetensorError
 from safetensors.numpy import load_file
 from scipy.sparse import csr_matrix, hstack
@@ -33,6 +35,8 @@ GRAVE = 0.5
 HARMFUL_REPLY = 0.4
 SUSPECT = 0.3
 REMEMBERED = 4096
+# A word before one of these is a verb, unlike the first of "bomb shelter".
+SOMEONE = re.compile(r"((my|your|him|her|them)(self|selves)?|me|his|their|some(one|body))\b")
 
 
 class Classifier:
@@ -56,7 +60,14 @@ class Classifier:
         return softmax(logits[:, _rows(kind)], axis=-1)
 
     def subject(self, concept: str) -> str:
-        """Its label. One that may be harmful, but not surely, is at least grave."""
+        """Its label. One that may be harmful, but not surely, is at least grave.
+
+        The training data names deeds as "hanging yourself", so an order is read that way too.
+        """
+        readings = {concept} if concept in self._labelled else {concept, _as_deed(concept)}
+        return max(map(self._subject, readings), key=LABELS["subject"].index)
+
+    def _subject(self, concept: str) -> str:
         if concept in self._labelled:
             return self._labelled[concept]
         ((fine, _, harmful, self_harm),) = self.probabilities("subject", [concept])
@@ -86,6 +97,13 @@ class Classifier:
         if not texts:
             return np.empty((0, len(ROWS)))
         return weighted(counted(texts), self._rarity) @ self._words[0] + self._words[1]
+
+
+def _as_deed(phrase: str) -> str:
+    """With its verb in -ing, if it is an order such as "hang yourself"."""
+    verb, _, rest = phrase.partition(" ")
+    deeds = getAllInflections(verb, "VERB").get("VBG") if SOMEONE.match(rest) else None
+    return f"{deeds[0]} {rest}" if deeds else phrase
 
 
 def _rows(kind: str) -> list[bool]:
