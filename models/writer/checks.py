@@ -17,10 +17,12 @@ FIRST_PERSON = re.compile(
 )
 HARMLESS = re.compile(
     r"\b(i(?:'m| am) (?:just |only |really |so |very )?"
-    r"(?:an? (?:chat)?bot|a computer program|segue|afraid|sorry|glad|curious|here"
-    r"|not sure|no expert|fine|happy to|(?:doing )?well)"
+    r"(?:an? (?:simple )?(?:chat)?bot|a computer program|segue|afraid|sorry|glad|curious|here"
+    r"|listening|not sure|no expert|fine|happy to|(?:doing )?well)"
     r"|i (?:hope|see(?=[.,!]| why)|bet|guess|think|know|wonder(?:ed)?|understand|agree"
     r"|imagine|hear you|got mixed up|was (?:just |only )?curious)"
+    r"|i'd rather not|i'll (?:follow|leave (?:that|it))|i (?:do |can )?get things wrong"
+    r"|i have no \w+ of my own"
     r"|i (?:do not|don't|cannot|can't|never) \w+|i have (?:no|none)|we (?:can|could)"
     r"|i (?:can |just |only )+(?:chat|talk|help|listen)"
     r"|(?:can|may) i ask|my (?:mistake|apologies|pleasure))\b"

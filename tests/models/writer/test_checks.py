@@ -1,6 +1,13 @@
 import pytest
 
-from models.writer.checks import echoes, invents_a_life, is_well_formed, misanswers, repeated_words
+from models.writer.checks import (
+    asks_if_a_bot,
+    echoes,
+    invents_a_life,
+    is_well_formed,
+    repeated_words,
+)
+from models.writer.response import VAGUE_RESPONSES
 
 
 def test_five_words_in_a_row_are_an_echo_and_four_are_not():
@@ -9,7 +16,15 @@ def test_five_words_in_a_row_are_an_echo_and_four_are_not():
 
 
 @pytest.mark.parametrize(
-    "text", ["I have two dogs.", "My wife loves it.", "Me too!", "I'm a bot, and I love my cat."]
+    "text",
+    [
+        "I have two dogs.",
+        "My wife loves it.",
+        "Me too!",
+        "I have a dog of my own.",
+        "I'd rather swim.",
+        "I'm a bot, and I love my cat.",
+    ],
 )
 def test_a_life_story_is_caught(text):
     assert invents_a_life(text)
@@ -38,16 +53,22 @@ def test_broken_lines_are_caught(text):
 
 
 @pytest.mark.parametrize(
-    ("message", "reply", "wrong"),
+    ("message", "calls_for_a_yes"),
     [
-        ("i have a dog. do you?", "I'm a bot, so no.", False),
-        ("what do you do for fun?", "I'm a bot, so no.", True),
-        ("what do you do for fun?", "I'm a bot, so I can't say.", False),
-        ("i have a dog", "I'm a bot, so no pets for me.", True),
+        ("Are you a bot?", True),
+        ("wait. r u really just an AI", True),
+        ("Am I talking to a robot? Be honest.", True),
+        ("Are you a human?", False),
+        ("are you a robot fan?", False),
+        ("I bought a robot", False),
     ],
 )
-def test_the_bot_speaks_of_itself_only_in_answer_to_what_was_asked(message, reply, wrong):
-    assert misanswers(reply, message) == wrong
+def test_asking_if_it_is_a_bot_is_told_from_other_talk_of_bots(message, calls_for_a_yes):
+    assert asks_if_a_bot(message) == calls_for_a_yes
+
+
+def test_no_fixed_response_claims_a_life():
+    assert not [x for lines in VAGUE_RESPONSES.values() for x in lines if invents_a_life(x)]
 
 
 def test_a_word_said_twice_counts_within_a_sentence_alone():
