@@ -8,7 +8,7 @@ from typing import Any
 import click
 
 from chatbot.cli.options import COUNT, EXISTING_FILE, FOLDER, SEED, echo_table, given, writer_option
-from models.writer.runtime.adapter import BASES
+from models.writer.runtime.adapter import BASES, RESPONDER
 
 RATE = click.FloatRange(0, 1, min_open=True)
 
@@ -58,6 +58,16 @@ def train_writer(out: Path, bridges: Path | None, start_from: str | None, **opti
     if loss is not None:
         click.echo(f"Validation loss of bot turns: {loss:.3f} nats a token")
     click.echo(f"Use it with --writer {out}")
+
+
+@train.command()
+@click.option("--out", type=FOLDER, default="runs/smollm", help="Where the calibration goes.")
+def calibration(out: Path) -> None:
+    """Measure what is needed to run smollm's model in 8 bits. This takes 8 GB of memory."""
+    from models.training.calibration import calibrate_responder
+
+    calibrate_responder(out)
+    click.echo(f"To use it, copy the files in {out} to {RESPONDER}")
 
 
 @train.command()

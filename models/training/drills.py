@@ -3,9 +3,11 @@
 import random
 from collections import defaultdict
 from collections.abc import Iterator
+from itertools import cycle, islice
 
 from models.transcript import Line, Transcript
 from models.writer.examples import Exchange, read_questions, read_responses
+from models.writer.instructed import INSTRUCTION, SHOTS, Message
 
 TURNS = 3
 GENERAL_SHARE = 0.15  # Of messages, those that are about no one thing.
@@ -38,3 +40,19 @@ def drills(count: int, rng: random.Random) -> Iterator[Transcript]:
         recited = [rare[(RECITED * number + at) % len(rare)] for at in range(RECITED)]
         recital = (Line("bot", rng.choice(questions[x, ""]), None, x) for x in recited)
         yield Transcript(recited[-1], tuple(recital), "model-written")
+
+
+def prompted_chats(count: int, rng: random.Random) -> Iterator[list[Message]]:
+    """Chats as the instructed model sees them: its instruction, then exchanges of one act.
+
+    The last exchange stands for the visitor's message and the response to it.
+    """
+    by_act: dict[str, list[Exchange]] = defaultdict(list)
+    for (act, _), found in read_responses().items():
+        by_act[act] += found
+    for exchanges in islice(cycle(by_act.values()), count):
+        chat = [{"role": "system", "content": INSTRUCTION}]
+        for exchange in rng.sample(exchanges, SHOTS + 1):
+            chat.append({"role": "user", "content": exchange.message})
+            chat.append({"role": "assistant", "content": exchange.response})
+        yield chat

@@ -1,10 +1,11 @@
 """The writer's loss on dialogues, under any decoder: how quantising is checked against float32."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 
 import numpy as np
 
 from models.transcript import Transcript
+from models.writer.instructed import LocalModel, Message
 from models.writer.prompt import Prompter
 from models.writer.runtime.decoder import Decoder
 
@@ -20,8 +21,24 @@ def mean_loss(decoder: Decoder, prompter: Prompter, transcripts: Iterable[Transc
             start = len(tokens)
             tokens += prompter.body(line)
             counted += range(start, len(tokens)) if line.speaker == "bot" else ()
-        ids, places, size = np.array(tokens), np.array(counted, int), len(tokens)
-        causal = np.tri(size, size + 1, 1, dtype=bool)
-        log_probs = decoder.begin(size + 1)(ids, np.arange(1, size + 1), causal, places - 1)
-        losses.append(-log_probs[np.arange(len(places)), ids[places]])
+        losses.append(_losses(decoder, tokens, counted))
     return float(np.concatenate(losses).mean())
+
+
+def response_loss(
+    decoder: Decoder, prompter: Prompter, chats: Iterable[Sequence[Message]]
+) -> float:
+    """In nats, over every token of each chat's last message, under an instructed model."""
+    model, losses = LocalModel(decoder, prompter), []
+    for *earlier, last in chats:
+        prompt = model.prompt(earlier)
+        tokens = prompt + prompter.tokenizer.encode(last["content"]).ids
+        losses.append(_losses(decoder, tokens, range(len(prompt), len(tokens))))
+    return float(np.concatenate(losses).mean())
+
+
+def _losses(decoder: Decoder, tokens: Sequence[int], counted: Sequence[int]) -> np.ndarray:
+    ids, places, size = np.array(tokens), np.array(counted, int), len(tokens)
+    causal = np.tri(size, size + 1, 1, dtype=bool)
+    log_probs = decoder.begin(size + 1)(ids, np.arange(1, size + 1), causal, places - 1)
+    return -log_probs[np.arange(len(places)), ids[places]]
