@@ -1,6 +1,7 @@
 """The writer and a whole turn, beside `transformers` `generate` in float32 on the same weights."""
 
 import itertools
+import random
 import statistics
 import time
 from collections.abc import Callable, Iterator
@@ -16,17 +17,22 @@ from chatbot.bench import editing, rating, scale
 from chatbot.bench.server import serving
 from chatbot.bench.timing import MESSAGES, TARGETS, Row, medians, seconds
 from chatbot.bot import Bot
+from chatbot.folders import cache_folder
 from chatbot.turn import lines_of
-from models.training.dialogues import BRIEF, bridges
+from models.training.drills import drills, prompted_chats
 from models.transcript import Line
-from models.writer.loss import mean_loss
-from models.writer.runtime.adapter import GPT2, SHIPPED, SMOLLM
+from models.writer.loss import mean_loss, response_loss
+from models.writer.prompt import Prompter
+from models.writer.runtime.adapter import GPT2, LARGE, RESPONDER, SHIPPED
 from models.writer.runtime.decoder import Decoder
+from models.writer.runtime.loading import open_decoder
 from models.writer.runtime.torch_decoder import TorchDecoder, load_merged
 
 CANDIDATES = 8
 TOKENS = 20
 TURNS_A_REPEAT = 4
+DIALOGUES = 40  # Of the examples, on which GPT-2 in 8 bits is compared with float32,
+CHATS = 14  # and on which the responder is: one of each act.
 
 
 def report(home: Path, repeats: int) -> Iterator[Row]:
@@ -34,13 +40,13 @@ def report(home: Path, repeats: int) -> Iterator[Row]:
     yield from _warm_start(home)
     reference = load_merged(SHIPPED)
     yield from _beside_generate(bot, reference, repeats)
-    validation = bridges(BRIEF)[1]
+    writer, dialogues = bot.systems.writer.model, list(drills(DIALOGUES, random.Random(1)))
     fast, exact = (
-        mean_loss(decoder, bot.systems.writer.prompter, validation)
-        for decoder in (bot.systems.writer.sampler.decoder, TorchDecoder(reference))
+        mean_loss(decoder, writer.prompter, dialogues)
+        for decoder in (writer.sampler.decoder, TorchDecoder(reference))
     )
-    yield "Validation loss, nats a token", f"{fast:.3f}; float32 {exact:.3f} ({fast - exact:+.3f})"
-    yield _step(bot.systems.writer.sampler.decoder, reference, repeats)
+    yield "Loss on the examples, nats a token", _beside_float32(fast, exact)
+    yield _step(writer.sampler.decoder, reference, repeats)
     yield from _smollm(bot, repeats)
     yield scale.long_conversation(bot, repeats)
     yield from scale.planning(bot)
@@ -71,7 +77,9 @@ def _beside_generate(bot: Bot, reference: GPT2LMHeadModel, repeats: int) -> Iter
     """Both sides get the prompt of a conversation's second turn."""
     chat = bot.start(TARGETS[0], seed=0)
     *history, last = lines_of(chat.say(message) for message in MESSAGES[:2])
-    prompt = bot.systems.writer.prompter.prompt(history, Line("bot", "", last.source, last.keyword))
+    prompt = bot.systems.writer.model.prompter.prompt(
+        history, Line("bot", "", last.source, last.keyword)
+    )
     ids = torch.tensor([[GPT2.start, *prompt]])
     generate = partial(
         reference.generate,
@@ -90,7 +98,7 @@ def _beside_generate(bot: Bot, reference: GPT2LMHeadModel, repeats: int) -> Iter
         for message in MESSAGES[:TURNS_A_REPEAT]:
             turns.append(seconds(partial(scale.whole_turn, talk, message)))
 
-    ours = partial(bot.systems.writer.sampler.sample, *job, exactly=TOKENS)
+    ours = partial(bot.systems.writer.model.sampler.sample, *job, exactly=TOKENS)
     many = partial(generate, num_return_sequences=CANDIDATES)
     fast, slow, one, _ = medians([ours, many, generate, converse], repeats)
     turn = statistics.median(turns[TURNS_A_REPEAT:])
@@ -105,22 +113,22 @@ def _beside_generate(bot: Bot, reference: GPT2LMHeadModel, repeats: int) -> Iter
 
 
 def _smollm(bot: Bot, repeats: int) -> Iterator[Row]:
-    """Both writers get the same messages and targets, in turn."""
+    """The 1.7B responder. Both writers get the same messages and targets, in turn."""
     times: dict[str, list[float]] = {"smollm": [], "gpt2": []}
     for seed, (name, turns) in itertools.product(range(repeats + 1), times.items()):
         talk = bot.start(TARGETS[seed % len(TARGETS)], seed=seed, writer=name)
         turns += [seconds(partial(scale.whole_turn, talk, m)) for m in MESSAGES[:TURNS_A_REPEAT]]
     slow, fast = (1000 * statistics.median(turns[TURNS_A_REPEAT:]) for turns in times.values())
     yield "A turn with smollm", f"{slow:.0f} ms; gpt2 {fast:.0f} ms (ratio {slow / fast:.2f})"
-    writer = bot.systems.writers.get("smollm")
-    quick, exact = (
-        mean_loss(decoder, writer.prompter, bridges(BRIEF)[1])
-        for decoder in (
-            writer.sampler.decoder,
-            TorchDecoder(load_merged(SHIPPED["smollm"]), SMOLLM),
-        )
-    )
-    yield "Its validation loss", f"{quick:.3f}; float32 {exact:.3f} ({quick - exact:+.3f})"
+    prompter, chats = Prompter(bot.graph.kind, LARGE), list(prompted_chats(CHATS, random.Random(1)))
+    # One after the other, as together they would take 9 GB.
+    quick = response_loss(open_decoder(RESPONDER, cache_folder()), prompter, chats)
+    exact = response_loss(TorchDecoder(load_merged(RESPONDER), LARGE), prompter, chats)
+    yield "Its loss on the examples' responses", _beside_float32(quick, exact)
+
+
+def _beside_float32(loss: float, exact: float) -> str:
+    return f"{loss:.3f}; float32 {exact:.3f} ({loss - exact:+.3f})"
 
 
 def _step(decoder: Decoder, reference: GPT2LMHeadModel, repeats: int) -> Row:
