@@ -5,7 +5,7 @@ from chatbot.evaluation import adapting
 from chatbot.workspace import Workspace
 from models.keyword.adaptable import AdaptableModel
 
-MESSAGE = "we took the dog to the vet"
+MESSAGE = "we took the dog to the groomer"
 
 
 def choices(bot, message=MESSAGE, workspace="demo"):

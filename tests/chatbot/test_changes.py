@@ -21,7 +21,7 @@ def chat(bot):
 
 
 def test_changes_are_kept_with_their_turn_or_not_at_all(bot, chat, monkeypatch):
-    def fail(_):
+    def fail(*_):
         raise SetupError("The writer is down.")
 
     before, turns = chat.conversation, chat.turns()

@@ -55,7 +55,7 @@ def test_a_lone_success_has_an_interval_of_no_width(failures):
 
 @pytest.mark.parametrize("protocol", ["self-play", "visitor", "terse"])
 def test_scenes_come_back_in_order_and_a_refused_target_is_a_failure(bot, protocol):
-    played = list(simulate(bot, SCENES, protocol, batch=2))
+    played = list(simulate(bot, SCENES, protocol))
     assert [transcript.target for transcript in played] == [scene.target for scene in SCENES]
     assert [tally(transcript, bot.encoder).success for transcript in played] == [True, False, True]
     speakers = {line.speaker for line in played[0].turns[1:]}
@@ -66,7 +66,7 @@ def test_the_simulated_visitor_is_not_told_the_target(bot, monkeypatch):
     prompts, write = [], bot.systems.writer.write
 
     def spy(context, coming, count):
-        prompter = bot.systems.writer.prompter
+        prompter = bot.systems.writer.model.prompter
         if coming.speaker == "user":
             prompts.append(prompter.decode(prompter.prompt(context.lines, coming)))
         return write(context, coming, count)

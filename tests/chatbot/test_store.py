@@ -7,17 +7,20 @@ from dataclasses import replace
 from pathlib import Path
 
 import pytest
+from sqlite_utils import Database
 
 from chatbot import Bot
 from chatbot.storage.conversations import Store
 from chatbot.storage.database import DatabaseFile
+from chatbot.storage.migrations import migrations
 from chatbot.storage.sheets import SheetStore
 from chatbot.storage.studies import OwnScore
-from chatbot.storage.workspaces import BROWSER
+from chatbot.storage.workspaces import BROWSER, WorkspaceStore
 from chatbot.turn import Conversation, Phase, Turn
 from kg.hub import SetupError
 from kg.triple import Triple
 
+FORMAT_4 = Path(__file__).with_name("format_4.sql.gz")
 CHAT = Conversation("c1", "ann", "2026-01-01T00:00:00+00:00", "route", 7, "volcano")
 TURN = Turn(
     0,
@@ -80,9 +83,7 @@ def test_a_database_of_each_format_opens_whole(path, number, turns):
 def test_workspaces_and_studies_of_format_4_open_whole(home):
     home.mkdir()
     with closing(sqlite3.connect(home / "segue.db")) as db:
-        db.executescript(
-            gzip.decompress(Path(__file__).with_name("format_4.sql.gz").read_bytes()).decode()
-        )
+        db.executescript(gzip.decompress(FORMAT_4.read_bytes()).decode())
     bot = Bot.load()
     space = bot.workspace("demo")
     assert bot.store.turns("c1") == [TURN, PLAYED]
@@ -99,6 +100,35 @@ def test_workspaces_and_studies_of_format_4_open_whole(home):
     )
     assert SheetStore(bot.database).rater("A" * 16).name == rating.rater == "Ann"
     assert bot.studies.own_score("c1", 0) == OwnScore(1, 2, given=True)
+
+
+@pytest.mark.parametrize("number", range(5, 10))
+def test_what_each_later_format_added_is_kept_and_the_rest_gets_its_default(path, number):
+    added = [
+        ("add_writer", "conversations set writer = 'smollm'"),
+        ("add_turn_system", "turns set system = 'greedy'"),
+        ("add_undone", "changes set undone = 1"),
+        ("add_act", "turns set act = 'refusal'"),
+        ("add_avoided", """turns set avoided = '["cat"]'"""),
+    ]
+    with closing(sqlite3.connect(path)) as db:
+        db.executescript(gzip.decompress(FORMAT_4.read_bytes()).decode())
+        migrations.apply(Database(db), stop_before=[name for name, _ in added[number - 4 :]])
+        db.executescript("".join(f"update {change};" for _, change in added[: number - 4]))
+        assert len(migrations.applied(Database(db))) == number
+    file = DatabaseFile(path)
+    store = Store(file)
+    kept = {
+        "system": "greedy" if number >= 6 else None,
+        "act": "refusal" if number >= 8 else None,
+        "avoided": ["cat"] if number >= 9 else [],
+    }
+    assert store.conversations("ann") == [replace(CHAT, writer="smollm")]
+    assert store.turns("c1") == [replace(TURN, **kept), replace(PLAYED, **kept)]
+    assert bool(WorkspaceStore(file).undone("demo")) == (number >= 7)
+    new = replace(TURN, number=2, system="route", act="no", avoided=["dog", "ice cream"])
+    store.add_turn("c1", new)
+    assert store.turns("c1", last=1) == [new]
 
 
 def test_a_browsers_old_chat_joins_its_workspace(path):

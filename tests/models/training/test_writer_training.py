@@ -43,7 +43,7 @@ def train_tiny(example, folder, stop_after=None):
 
 
 def test_the_loss_falls_and_a_stopped_run_resumes_to_the_same_end(bot, tmp_path):
-    example = example_of(LINES, bot.systems.writer.prompter)
+    example = example_of(LINES, bot.systems.writer.model.prompter)
     losses, _ = train_tiny(example, tmp_path / "whole")
     assert losses[-1] < losses[0] / 5
     with pytest.raises(Stopped):
@@ -54,34 +54,38 @@ def test_the_loss_falls_and_a_stopped_run_resumes_to_the_same_end(bot, tmp_path)
 
 
 def test_the_loss_is_on_the_reply_and_not_on_its_prompt(bot):
-    example = example_of(LINES, bot.systems.writer.prompter)
+    example = example_of(LINES, bot.systems.writer.model.prompter)
     learned = [token for token, weight in zip(example.ids, example.weights, strict=True) if weight]
-    assert bot.systems.writer.prompter.decode(learned) == LINES[1].text
+    assert bot.systems.writer.model.prompter.decode(learned) == LINES[1].text
 
 
 def test_training_gpt2_gives_an_adapter_that_converts_and_has_learned(bot, tmp_path):
     sample = dialogues.bridges()[0][-4:]
     (path := tmp_path / "few.jsonl").write_text("".join(t.to_json() + "\n" for t in sample))
+    (tmp_path / "out").mkdir()
+    (guided := tmp_path / "out" / adapter.GUIDED).touch()  # Left by training on the examples.
     train_writer(Settings(epochs=2, chit_chat=0, batch_size=2), tmp_path / "out", path)
+    assert not guided.exists()
     config = json.loads((tmp_path / "out" / adapter.CONFIG).read_text())
     assert config["base_model_name_or_path"] == "openai-community/gpt2"
     trained = OnnxDecoder(adapter.find_adapter(tmp_path / "out"), tmp_path / "cache")
     before, after = (
-        mean_loss(decoder, bot.systems.writer.prompter, sample)
+        mean_loss(decoder, bot.systems.writer.model.prompter, sample)
         for decoder in (TorchDecoder(load_base()), trained)
     )
     assert after < before - 0.3
 
 
-@pytest.mark.parametrize(
-    "path", sorted(dialogues.BRIDGES.parent.glob("*.jsonl")), ids=lambda path: path.name
-)
-def test_the_bridges_are_many_labelled_and_hold_their_keywords(path):
-    training, validation = dialogues.bridges(path)
+def test_without_transcripts_it_learns_to_follow_the_examples(tmp_path):
+    train_writer(Settings(limit=1), tmp_path)
+    assert (adapter.find_adapter(tmp_path) / adapter.GUIDED).exists()
+
+
+def test_the_bridges_are_many_labelled_and_hold_their_keywords():
+    training, validation = dialogues.bridges()
     assert not set(training) & set(validation)
     assert all(transcript.system.startswith("model-written") for transcript in training)
-    plain = [t for t in training if t.system != dialogues.ELABORATE]
-    replies = [line for t in plain for line in t.turns if line.speaker == "bot"]
+    replies = [line for t in training for line in t.turns if line.speaker == "bot"]
     assert len({line.text for line in replies}) >= 4000
     assert all(mentions(line.text, line.keyword) for line in replies if line.keyword)
     assert not [line.text for line in replies[::10] if is_offensive(line.text)]

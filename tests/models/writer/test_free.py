@@ -1,7 +1,7 @@
 import pytest
 
 from models.transcript import Line
-from models.writer.reply import Writer
+from models.writer.free import FreeWriter
 
 MESSAGE = "I take my old dog out every single morning"
 GOOD = "Good for you. Does your dog like the park?"
@@ -18,9 +18,11 @@ class Scripted:
         return {text: -10 - 2 * rank for rank, text in enumerate(texts)}
 
 
-def write(bot, *rounds):
-    systems, context = bot.systems, bot.steering.context([Line("user", MESSAGE)], "park")
-    writer = Writer(Scripted(*rounds), systems.writer.prompter, systems.judge, bot.classifier)
+def write(bot, *rounds, **heard):
+    systems, context = bot.systems, bot.steering.context([Line("user", MESSAGE)], "park", **heard)
+    writer = FreeWriter(
+        Scripted(*rounds), systems.writer.model.prompter, systems.judge, bot.classifier
+    )
     return writer.write(context, Line("bot", "", "dog", "park"))
 
 
@@ -41,18 +43,10 @@ def test_a_likelier_candidate_loses_if_it_is_faulty_or_adrift(bot, worse):
     assert write(bot, [worse, GOOD]) == GOOD
 
 
-@pytest.mark.parametrize(
-    ("worse", "better"),
-    [
-        (
-            "Ah, your dog. Do you go to the park?",
-            "Ah, your dog. By the way, do you go to the park?",
-        ),
-        ("Ah, your cat. Does your dog like the park?", "Ah, your dog. Does it like the park?"),
-    ],
-)
-def test_a_likelier_candidate_loses_if_it_is_abrupt_or_mishears(bot, worse, better):
-    assert write(bot, [worse, better]) == better
+def test_a_likelier_candidate_loses_if_it_names_what_was_refused(bot):
+    ball = "Good for you. Does your dog chase a ball in the park?"
+    assert write(bot, [ball, GOOD]) == ball
+    assert write(bot, [ball, GOOD], avoided=("ball",)) == GOOD
 
 
 def test_it_samples_again_when_every_candidate_is_faulty(bot):

@@ -1,3 +1,4 @@
+import random
 import resource
 import shutil
 import signal
@@ -9,11 +10,12 @@ import pytest
 import torch
 from safetensors.numpy import load_file, save_file
 
+from chatbot.folders import cache_folder
 from kg.hub import SetupError
-from models.training.dialogues import BRIEF, bridges
-from models.writer.loss import mean_loss
+from models.training.drills import drills, prompted_chats
+from models.writer.loss import mean_loss, response_loss
+from models.writer.prompt import Prompter
 from models.writer.runtime import adapter
-from models.writer.runtime.adapter import SMOLLM
 from models.writer.runtime.onnx_decoder import OnnxDecoder, converted
 from models.writer.runtime.torch_decoder import TorchDecoder, load_merged
 
@@ -39,9 +41,9 @@ def around_the_rot(path):
 
 @pytest.fixture(scope="module")
 def fast(bot):
-    if not isinstance(bot.systems.writer.sampler.decoder, OnnxDecoder):
+    if not isinstance(bot.systems.writer.model.sampler.decoder, OnnxDecoder):
         pytest.skip("the bot runs in torch on this machine's GPU")
-    return bot.systems.writer.sampler.decoder
+    return bot.systems.writer.model.sampler.decoder
 
 
 @pytest.fixture(scope="module")
@@ -50,24 +52,25 @@ def exact():
 
 
 def test_quantising_costs_under_two_hundredths_of_a_nat(bot, fast, exact):
-    validation = bridges(BRIEF)[1][-40:]
+    validation = list(drills(20, random.Random(1)))
     losses = [
-        mean_loss(decoder, bot.systems.writer.prompter, validation) for decoder in (fast, exact)
+        mean_loss(decoder, bot.systems.writer.model.prompter, validation)
+        for decoder in (fast, exact)
     ]
     assert abs(losses[0] - losses[1]) < 0.02
     assert losses[1] < 2
 
 
-def test_quantising_smollm_costs_as_little(bot):
-    writer, validation = bot.systems.writers.get("smollm"), bridges(BRIEF)[1][-10:]
-    decoders = writer.sampler.decoder, TorchDecoder(load_merged(adapter.SHIPPED["smollm"]), SMOLLM)
-    losses = [mean_loss(decoder, writer.prompter, validation) for decoder in decoders]
-    assert abs(losses[0] - losses[1]) < 0.02
-    assert losses[1] < 2
+def test_quantising_the_responder_costs_as_little(graph, large):
+    prompter, chats = Prompter(graph.kind, large), list(prompted_chats(14, random.Random(1)))
+    fast = response_loss(OnnxDecoder(adapter.RESPONDER, cache_folder()), prompter, chats)
+    exact = response_loss(TorchDecoder(load_merged(adapter.RESPONDER), large), prompter, chats)
+    assert abs(fast - exact) < 0.02
+    assert exact < 3
 
 
 def test_candidates_in_one_cache_see_their_own_past_alone(bot, fast, exact):
-    prompt = np.array(bot.systems.writer.prompter.encode("User: my favorite food is"))
+    prompt = np.array(bot.systems.writer.model.prompter.encode("User: my favorite food is"))
     size = len(prompt)
     results = []
     for decoder in (fast, exact):
@@ -75,7 +78,7 @@ def test_candidates_in_one_cache_see_their_own_past_alone(bot, fast, exact):
         step(prompt, np.arange(1, size + 1), np.tri(size, size + 1, 1, dtype=bool), np.array([0]))
         for depth, words in enumerate(["hot ice", "dogs cream"], 1):
             sees = np.hstack([np.ones((2, size + 1)), *[np.eye(2)] * depth]).astype(bool)
-            ids = np.array(bot.systems.writer.prompter.encode(words))
+            ids = np.array(bot.systems.writer.model.prompter.encode(words))
             results.append(step(ids, np.full(2, size + depth), sees, np.arange(2)))
     ours, reference = np.concatenate(results[:2]), np.concatenate(results[2:])
     assert (np.exp(reference) * (reference - ours)).sum(axis=1).max() < 0.05
@@ -114,9 +117,10 @@ def test_other_weights_are_converted_anew_and_a_full_disk_is_explained(fast, tmp
 
 @pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a CUDA GPU")
 def test_a_gpu_runs_the_writer_in_torch(bot, exact):
-    decoder = bot.systems.load_writer(adapter.SHIPPED).sampler.decoder
+    decoder = bot.systems.writer.model.sampler.decoder
     assert isinstance(decoder, TorchDecoder)
     losses = [
-        mean_loss(d, bot.systems.writer.prompter, bridges(BRIEF)[1][-5:]) for d in (decoder, exact)
+        mean_loss(d, bot.systems.writer.model.prompter, drills(3, random.Random(1)))
+        for d in (decoder, exact)
     ]
     assert losses[0] == pytest.approx(losses[1], abs=0.01)

@@ -8,7 +8,7 @@ COMING = Line("bot", "", "dog", "park")
 
 
 def test_the_prompt_names_the_source_the_keyword_and_its_kind(bot):
-    prompter = bot.systems.writer.prompter
+    prompter = bot.systems.writer.model.prompter
     prompt = prompter.prompt([Line("user", "i love my dog !")], COMING)
     assert prompter.decode(prompt) == "User: i love my dog!\n Bot dog > park (place):"
 
@@ -26,5 +26,5 @@ def test_special_tokens_and_separators_stay_text(graph, base, text):
 
 
 def test_the_prompt_is_bounded(bot):
-    prompt = bot.systems.writer.prompter.prompt([Line("user", "🙂" * 1000)] * 200, COMING)
+    prompt = bot.systems.writer.model.prompter.prompt([Line("user", "🙂" * 1000)] * 200, COMING)
     assert len(prompt) < WINDOW * (MAX_LINE_TOKENS + 10)
