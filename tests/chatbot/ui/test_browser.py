@@ -18,7 +18,7 @@ def test_one_click_starts_a_conversation(visit):
 
 def test_a_visitor_is_led_to_the_target_and_offered_another(visit):
     page = visit("volcano")
-    say(page, "I play the piano")
+    say(page, "I just got back from walking my dog")
     assert set(drawn(page).values()) == {"heard", "said", "ahead", "other", "target"}
     first = page.locator(".line.bot p").inner_text()
     click(page, "Retry reply")

@@ -57,7 +57,7 @@ def respond(bot, model, context):
     [
         (MESSAGE, "remark", "remark"),
         ("my car broke down on the way to work", "bad-news", "bad-news"),
-        ("what is your favorite food?", "personal", "personal"),
+        ("would you ever wear a green hat to a job interview?", "personal", "personal"),
         ("why is the sea salty?", "question", "answer"),
     ],
 )
@@ -95,9 +95,10 @@ def test_the_roles_alternate_however_the_chat_began(bot, count):
         "what time does the pharmacy close?",
         "please don't talk about coffee",
         "ok bye then",
+        "hello",
     ],
 )
-def test_what_a_model_would_make_up_or_spoil_never_reaches_it(bot, message):
+def test_what_a_model_would_make_up_spoil_or_only_repeat_never_reaches_it(bot, message):
     model, context = Scripted(GOOD), heard(bot, message)
     assert respond(bot, model, context) == bot.systems.writer.respond(context)
     assert model.chats == []
