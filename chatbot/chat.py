@@ -320,6 +320,7 @@ def _with_move(turn: Turn, move: Move) -> Turn:
         source=move.source,
         keyword=move.keyword,
         choices=move.choices,
+        facts=list(move.facts),
         routes=[list(route.concepts) for route in move.routes],
         links=list(dict.fromkeys(link for route in move.routes for link in route.links)),
     )

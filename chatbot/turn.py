@@ -50,6 +50,8 @@ class Turn:
     """What the message did. Turns stored before format 8 do not say."""
     avoided: list[str] = field(default_factory=list)
     """The subjects that the visitor has refused in this chat so far."""
+    facts: list[Triple] = field(default_factory=list)
+    """The triples that the reply stands on. An answer's are in the order of its walk."""
 
     @property
     def route(self) -> list[str]:

@@ -123,6 +123,14 @@ class Graph:
         """The taught names in a folded, unhyphenated text. They may overlap."""
         return []
 
+    def taught(self, concept: str) -> list[Triple]:
+        """Those of its triples that an owner or the operator added, the oldest first."""
+        return []
+
+    def note(self, concept: str) -> str | None:
+        """What an owner would have the bot say of it."""
+        return None
+
     def spelled(self, concept: str) -> str:
         """As it is shown: a taught concept keeps the letter case in which it was typed."""
         return concept

@@ -112,11 +112,10 @@ def _row(conversation: Conversation) -> dict[str, Any]:
 
 def _turn(row: dict[str, Any]) -> Turn:
     del row["conversation"]
-    links = [Triple(**link) for link in json.loads(row["links"])]
+    triples = {name: [Triple(**x) for x in json.loads(row[name])] for name in ("links", "facts")}
     parsed = {name: json.loads(row[name]) for name in ("routes", "choices", "avoided")}
     typed: dict[str, Any] = {
         "phase": Phase(row["phase"]),
-        "links": links,
         "played": bool(row["played"]),
     }
-    return Turn(**(row | parsed | typed))
+    return Turn(**(row | parsed | triples | typed))

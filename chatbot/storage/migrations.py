@@ -94,3 +94,8 @@ def add_act(db: Database) -> None:
 @migrations()
 def add_avoided(db: Database) -> None:
     db.table("turns").add_column("avoided", str, not_null_default="[]")
+
+
+@migrations()
+def add_facts(db: Database) -> None:
+    db.table("turns").add_column("facts", str, not_null_default="[]")

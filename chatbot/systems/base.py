@@ -6,6 +6,7 @@ from typing import Protocol
 
 from chatbot.listening import explanation
 from kg.plan.search import Route
+from kg.triple import Triple
 from models.context import PAUSES, Context, Steering
 from models.keyword.situation import Situation
 from models.transcript import Line
@@ -22,6 +23,8 @@ class Move:
     keyword: str | None = None
     routes: tuple[Route, ...] = ()
     """The route taken, then its alternatives."""
+    facts: tuple[Triple, ...] = field(default=(), kw_only=True)
+    """The triples that the reply stands on."""
     choices: dict[str, float] = field(default_factory=dict)
     """The keyword model's probabilities, highest first, if it was asked,"""
     situation: Situation | None = field(default=None, compare=False)

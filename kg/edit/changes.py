@@ -10,7 +10,7 @@ from functools import cache, lru_cache
 from kg.triple import RELATIONS, SYMMETRIC, TAUGHT, Triple
 from kg.words import CACHE, fold, is_plural, known_spelling
 
-ADD, REMOVE, SPELL, EXAMPLE = "add", "remove", "spell", "example"
+ADD, REMOVE, SPELL, EXAMPLE, NOTE, ASK = "add", "remove", "spell", "example", "note", "ask"
 MAX_NAME = 120
 MAX_RELATION = 40
 MAX_WEIGHT = 1000.0
@@ -29,7 +29,8 @@ Key = tuple[str, str, str]
 class Edit:
     """A triple added or removed, with its names as typed.
 
-    An example line, and a name's new capitals, are in `head` alone.
+    An example line, and a name's new capitals, are in `head` alone. A note is in `tail`, and
+    an example question is in `head`, with the relation that it asks for.
     """
 
     action: str
@@ -57,6 +58,10 @@ class Changes:
     respelled: dict[str, str] = field(default_factory=dict)
     """The concepts whose capitals were corrected. This holds for those of the graph beneath too."""
     examples: list[str] = field(default_factory=list)
+    notes: dict[str, str] = field(default_factory=dict)
+    """What the owner would have the bot say of a concept."""
+    questions: dict[str, str] = field(default_factory=dict)
+    """The owner's ways of asking, each with the relation that it asks for."""
 
     @classmethod
     def of(cls, edits: Iterable[Edit], origin: str = TAUGHT) -> "Changes":
@@ -66,6 +71,10 @@ class Changes:
             key = key_of(head, edit.relation, tail)
             if edit.action == EXAMPLE:
                 changes.examples.append(edit.head)
+            elif edit.action == NOTE:
+                _put(changes.notes, head, edit.tail)
+            elif edit.action == ASK:
+                _put(changes.questions, edit.head, edit.relation)
             elif edit.action == SPELL:
                 changes.respelled[head] = spelled[head] = edit.head
             elif edit.action == ADD:
@@ -82,6 +91,13 @@ class Changes:
     def triples(self) -> Iterator[tuple[str, str, str, float]]:
         for triple in self.added.values():
             yield self.names[triple.head], triple.relation, self.names[triple.tail], triple.weight
+
+
+def _put(table: dict[str, str], key: str, value: str) -> None:
+    """An empty value takes the entry away."""
+    table.pop(key, None)
+    if value:
+        table[key] = value
 
 
 def key_of(head: str, relation: str, tail: str) -> Key:

@@ -11,7 +11,7 @@ from kg.edit.changes import Changes, Key, key_of
 from kg.encoder import unit
 from kg.graph import Graph, Traits, TripleTable
 from kg.names import Found, Names
-from kg.triple import SYMMETRIC, TAUGHT
+from kg.triple import IMPORTED, SYMMETRIC, TAUGHT, Triple
 from kg.words import forms
 
 
@@ -101,6 +101,12 @@ class EditedGraph(Graph):
 
     def names_in(self, text: str) -> list[Found]:
         return [*self.base.names_in(text), *self._names.find(text, self)]
+
+    def taught(self, concept: str) -> list[Triple]:
+        return [t for t in self.triples(concept) if t.origin in (TAUGHT, IMPORTED)]
+
+    def note(self, concept: str) -> str | None:
+        return self.changes.notes.get(concept) or self.base.note(concept)
 
     def spelled(self, concept: str) -> str:
         changes = self.changes
