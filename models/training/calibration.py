@@ -11,7 +11,7 @@ from models.writer.prompt import Prompter
 from models.writer.runtime.adapter import CONFIG, LARGE, Base
 from models.writer.runtime.torch_decoder import TorchDecoder, calibrate, load_base
 
-CHATS = 16  # About 2,500 tokens, which settle each channel's mean and spread.
+CHATS = 16  # About 3,000 tokens, which settle each channel's mean and spread.
 
 
 def calibrate_responder(out: Path, base: Base = LARGE, count: int = CHATS) -> None:

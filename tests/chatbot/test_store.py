@@ -105,16 +105,17 @@ def test_workspaces_and_studies_of_format_4_open_whole(home):
 @pytest.mark.parametrize("number", range(5, 10))
 def test_what_each_later_format_added_is_kept_and_the_rest_gets_its_default(path, number):
     added = [
-        ("add_writer", "conversations set writer = 'smollm'"),
-        ("add_turn_system", "turns set system = 'greedy'"),
-        ("add_undone", "changes set undone = 1"),
-        ("add_act", "turns set act = 'refusal'"),
-        ("add_avoided", """turns set avoided = '["cat"]'"""),
+        "conversations set writer = 'smollm'",
+        "turns set system = 'greedy'",
+        "changes set undone = 1",
+        "turns set act = 'refusal'",
+        """turns set avoided = '["cat"]'""",
     ]
     with closing(sqlite3.connect(path)) as db:
         db.executescript(gzip.decompress(FORMAT_4.read_bytes()).decode())
-        migrations.apply(Database(db), stop_before=[name for name, _ in added[number - 4 :]])
-        db.executescript("".join(f"update {change};" for _, change in added[: number - 4]))
+        later = [step.name for step in migrations.pending(Database(db))][number - 4 :]
+        migrations.apply(Database(db), stop_before=later)
+        db.executescript("".join(f"update {change};" for change in added[: number - 4]))
         assert len(migrations.applied(Database(db))) == number
     file = DatabaseFile(path)
     store = Store(file)

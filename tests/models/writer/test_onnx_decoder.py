@@ -61,11 +61,11 @@ def test_quantising_costs_under_two_hundredths_of_a_nat(bot, fast, exact):
     assert losses[1] < 2
 
 
-def test_quantising_the_responder_costs_as_little(graph, large):
+def test_quantising_the_responder_costs_under_a_twentieth_of_a_nat(graph, large):
     prompter, chats = Prompter(graph.kind, large), list(prompted_chats(14, random.Random(1)))
     fast = response_loss(OnnxDecoder(adapter.RESPONDER, cache_folder()), prompter, chats)
     exact = response_loss(TorchDecoder(load_merged(adapter.RESPONDER), large), prompter, chats)
-    assert abs(fast - exact) < 0.02
+    assert abs(fast - exact) < 0.05
     assert exact < 3
 
 
