@@ -115,7 +115,8 @@ def _turn(row: dict[str, Any]) -> Turn:
     triples = {name: [Triple(**x) for x in json.loads(row[name])] for name in ("links", "facts")}
     parsed = {name: json.loads(row[name]) for name in ("routes", "choices", "avoided")}
     typed: dict[str, Any] = {
+        **triples,
         "phase": Phase(row["phase"]),
         "played": bool(row["played"]),
     }
-    return Turn(**(row | parsed | triples | typed))
+    return Turn(**(row | parsed | typed))

@@ -15,7 +15,7 @@ from chatbot.storage.database import DatabaseFile
 from chatbot.storage.migrations import migrations
 from chatbot.storage.sheets import SheetStore
 from chatbot.storage.studies import OwnScore
-from chatbot.storage.workspaces import BROWSER, WorkspaceStore
+from chatbot.storage.workspaces import BROWSER, EditStore
 from chatbot.turn import Conversation, Phase, Turn
 from kg.hub import SetupError
 from kg.triple import Triple
@@ -126,7 +126,7 @@ def test_what_each_later_format_added_is_kept_and_the_rest_gets_its_default(path
     }
     assert store.conversations("ann") == [replace(CHAT, writer="smollm")]
     assert store.turns("c1") == [replace(TURN, **kept), replace(PLAYED, **kept)]
-    assert bool(WorkspaceStore(file).undone("demo")) == (number >= 7)
+    assert bool(EditStore(file).undone("demo")) == (number >= 7)
     new = replace(TURN, number=2, system="route", act="no", avoided=["dog", "ice cream"])
     store.add_turn("c1", new)
     assert store.turns("c1", last=1) == [new]
