@@ -14,7 +14,10 @@ from models.writer.checks import asks_if_a_bot, sentences
 # Acts that are awkward to mistake, so the bot acts on them only from this probability.
 SURE = dict.fromkeys((*PAUSES, "refusal", "good-news", "bad-news"), 0.6)
 CLAUSE = re.compile(r"[.,;!?]+\s|\b(?:but|though|although)\b")
-FOCUS_WORDS = 4  # A question this long can be answered without what came before it.
+# People answer the bot first and then say their own piece, so a last sentence with such an act
+# speaks for the whole message, from this probability.
+LAST_WORD = dict.fromkeys((*PAUSES, "personal", "question", "identity", "bad-news"), 0.75)
+FOCUS_WORDS = 4  # A sentence this long can be answered without what came before it.
 NEAR_TOPICS = 4
 
 
@@ -23,32 +26,48 @@ def listen(
 ) -> Context:
     """The context with its last line understood. `avoided` was ruled out on earlier turns."""
     *earlier, last = context.lines
-    act = act_of(classifier, last.text)
+    act, focus = act_and_focus(classifier, last.text)
     if act == "why" and not any(line.speaker == "bot" for line in earlier):
         act = "question"
     avoided = tuple(dict.fromkeys([*avoided, *_refused(classifier, steering, context, act)]))
     barred = [word for word in steering.akin(avoided) if word != context.target]
-    focus = _focus(last.text, act)
+    named = tuple(mention.concept for mention in steering.subjects(focus))
+    sources = context.sources
+    if act == "refusal":  # Nor may the bot go on from its own last step.
+        sources = {word: cost for word, cost in sources.items() if word in named}
     return replace(
         context,
         act=act,
         focus=focus,
-        named=tuple(mention.concept for mention in steering.subjects(focus)),
+        named=named,
         near=steering.topics_like(focus, NEAR_TOPICS),
         avoided=avoided,
         is_ruled_out=steering.is_among(context.target, avoided),
-        sources={word: cost for word, cost in context.sources.items() if word not in barred},
+        sources={word: cost for word, cost in sources.items() if word not in barred},
         used=(*context.used, *barred),
     )
 
 
 def act_of(classifier: Classifier, message: str) -> str:
+    return act_and_focus(classifier, message)[0]
+
+
+def act_and_focus(classifier: Classifier, message: str) -> tuple[str, str]:
+    """What the message does, and the part of it to respond to."""
     if asks_if_a_bot(message):
-        return "identity"
-    chances = dict(zip(LABELS["act"], classifier.probabilities("act", [message])[0], strict=True))
-    return max(
-        (act for act in chances if chances[act] >= SURE.get(act, 0)), key=chances.__getitem__
+        return "identity", message
+    *before, last = sentences(message)
+    whole, ending = (
+        dict(zip(LABELS["act"], classifier.probabilities("act", [text])[0], strict=True))
+        for text in (message, last)
     )
+    act = max((act for act in whole if whole[act] >= SURE.get(act, 0)), key=whole.__getitem__)
+    if before and act != "refusal":
+        act = next((x for x, least in LAST_WORD.items() if ending[x] >= least), act)
+    if ending[act] >= LAST_WORD.get(act, 1) and len(words(last)) >= FOCUS_WORDS:
+        return act, last
+    asked = [part for part in before if "?" in part and len(words(part)) >= FOCUS_WORDS]
+    return act, asked[-1] if asked and act in ("personal", "question", "identity") else message
 
 
 def explanation(steering: Steering, lines: Sequence[Line]) -> str:
@@ -68,12 +87,6 @@ def explanation(steering: Steering, lines: Sequence[Line]) -> str:
         fact = f"{graph.spelled(link.head)} {link.phrase} {graph.spelled(link.tail)}"
         return f"{went}, because my graph of ideas has this link: {fact}."
     return f"{went}, because they lie close together in my graph of ideas."
-
-
-def _focus(message: str, act: str) -> str:
-    """The part to respond to: of a story that ends in a question, the question."""
-    asked = [part for part in sentences(message) if "?" in part and len(words(part)) >= FOCUS_WORDS]
-    return asked[-1] if asked and act in ("personal", "question", "identity") else message
 
 
 def _refused(classifier: Classifier, steering: Steering, context: Context, act: str) -> list[str]:

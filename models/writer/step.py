@@ -7,6 +7,7 @@ from functools import lru_cache
 import numpy as np
 
 from kg.encoder import Encoder, unit
+from kg.words import mentions
 from models.context import Context
 from models.writer.checks import echoes, least_recent
 from models.writer.examples import read_questions
@@ -20,6 +21,11 @@ FOLLOWS = 0.35  # From this cosine a question follows, whatever the plan's link.
 UNKNOWN_FIT = 0.25  # Stands for that of a question that GPT-2 has yet to write.
 REMEMBERED = 8192
 
+# One who has just spoken of a thing is not asked whether they know or like it.
+WHETHER = re.compile(
+    r"Have you (ever )?(been|seen|tried)|Do you (like|have|play)|Would you like to"
+)
+ASKS = ("question", "personal", "identity")
 LEAD_INS = ("By the way,", "On another note,", "Changing the subject,", "Random question,")
 # A grave keyword gets one of these. A writer would ask whether the visitor had ever tried it.
 CAREFUL = (
@@ -44,8 +50,11 @@ class Questions:
         if context.act == "no":  # One who has never hiked has no favourite trail.
             afters.pop(keyword, None)
         said, fits = [line.text for line in context.lines], {}
+        is_told = mentions(context.lines[-1].text, keyword) and context.act not in ASKS
         for after, bonus in afters.items():
             for question in self._questions.get((keyword, after), ()):
+                if is_told and WHETHER.match(question):
+                    continue
                 is_echo = echoes(question, said)
                 text = re.sub("^Have you ever ", "Ever ", question) if is_echo else question
                 if not any(question[1:] in line or text[1:] in line for line in said):
