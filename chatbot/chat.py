@@ -7,6 +7,7 @@ from dataclasses import replace
 import numpy as np
 
 from chatbot import game, safety
+from chatbot.answering import look_up
 from chatbot.inputs import one_line
 from chatbot.listening import listen
 from chatbot.storage.conversations import Store
@@ -21,7 +22,7 @@ from chatbot.writers import SERVER
 from kg.graph import Graph
 from kg.plan.planner import Planner
 from kg.words import mentions
-from models.context import MAX_TURNS, PAUSES, Context, Steering
+from models.context import MAX_TURNS, Context, Steering
 from models.transcript import Line, Transcript
 
 MEMORY = 12  # Turns that a reply takes into account, so a long chat is no slower than a short one.
@@ -251,18 +252,20 @@ class Chat:
     def _context(
         self, steering: Steering, conversation: Conversation, past: list[Turn], turn: Turn
     ) -> Context:
-        """What called for care is no material for small talk. A pause uses up none of the turns."""
+        """What called for care is no material for small talk. Only a step uses up a turn."""
         past = [earlier for earlier in past if not earlier.is_caring]
         context = steering.context(
             [*lines_of(past), Line("user", turn.message)],
             turn.target,
-            sum(earlier.act not in PAUSES for earlier in _leg(past, conversation)),
+            sum(bool(earlier.keyword) for earlier in _leg(past, conversation)),
             rng=np.random.default_rng([conversation.seed, turn.number, turn.retries]),
             reached=turn.reached,
             unwanted=[turn.reply] if turn.reply else [],
             retries=turn.retries,
         )
-        return listen(self._classifier, steering, context, turn.avoided)
+        context = listen(self._classifier, steering, context, turn.avoided)
+        workspace = self.workspace
+        return look_up(self._graphs, steering, context, workspace.questions if workspace else None)
 
     def _steering(self, workspace: Workspace | None) -> Steering:
         return workspace.steering if workspace else self._graphs.steering()

@@ -16,6 +16,7 @@ from kg.plan.planner import Planner
 from kg.plan.search import Route
 from kg.triple import IMPORTED, TAUGHT
 from kg.words import same_word
+from models.answers.reader import Reader
 from models.classifier import Classifier
 from models.context import Steering
 from models.weights import CLASSIFIER, find_weights
@@ -37,6 +38,10 @@ class Graphs:
     @cached_property
     def classifier(self) -> Classifier:
         return Classifier(find_weights(self._weights, CLASSIFIER))
+
+    @cached_property
+    def reader(self) -> Reader:
+        return Reader(self._weights)
 
     def steering(self, key: str = EVERYONE) -> Steering:
         return Steering(self.planner(key), self.encoder)

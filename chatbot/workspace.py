@@ -26,6 +26,11 @@ class Workspace(Editor):
         return self._graphs.steering(self.key)
 
     @property
+    def questions(self) -> dict[str, str]:
+        """The example questions that are in effect, each with its relation."""
+        return self.changes.questions
+
+    @property
     def report(self) -> Report | None:
         """Of the adaptation that is in effect."""
         stored = self._adaptation()

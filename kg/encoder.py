@@ -33,6 +33,12 @@ class Encoder:
         self.read = lru_cache(RECENT)(lambda text: next(self.states([text]))[1])
         """One line's token states. Each line of a chat is needed by several models and turns."""
 
+    @classmethod
+    def tuned(cls, weights: Mapping[str, np.ndarray]) -> "Encoder":
+        """With the low-rank changes that are among `weights`, as LAYER.up and LAYER.down."""
+        layers = [name.removesuffix(".down") for name in weights if name.endswith(".down")]
+        return cls({x: weights[f"{x}.up"] @ weights[f"{x}.down"] for x in layers})
+
     def encode_line(self, text: str) -> np.ndarray:
         return unit(self.read(text).sum(axis=0))
 

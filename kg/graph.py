@@ -127,6 +127,14 @@ class Graph:
         """Those of its triples that an owner or the operator added, the oldest first."""
         return []
 
+    def taught_triples(self) -> Iterable[Triple]:
+        """All that a workspace's owner added."""
+        return ()
+
+    def is_taught(self, concept: str) -> bool:
+        """Whether it is an owner's item, of which the bot may say only what it was told."""
+        return False
+
     def note(self, concept: str) -> str | None:
         """What an owner would have the bot say of it."""
         return None

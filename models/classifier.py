@@ -48,8 +48,7 @@ class Classifier:
             self._rarity = weights["words.rarity"]
         except (OSError, KeyError, ValueError, SafetensorError) as error:
             raise ValueError(f"{path} does not hold a classifier: train it again.") from error
-        layers = [name.removesuffix(".down") for name in weights if name.endswith(".down")]
-        self._encoder = Encoder({x: weights[f"{x}.up"] @ weights[f"{x}.down"] for x in layers})
+        self._encoder = Encoder.tuned(weights)
         self._labelled = {x.text: x.label for x in read_written("training", "subject")}
         self._votes = lru_cache(REMEMBERED)(self._read)
 

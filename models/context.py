@@ -10,6 +10,7 @@ from kg.concepts import ConceptFinder, Mention, new_subject
 from kg.edit.overlay import EditedGraph
 from kg.encoder import Encoder, unit
 from kg.plan.planner import ROUTES, Plan, Planner
+from kg.triple import IMPORTED, TAUGHT, Triple
 from kg.words import mentions, same_word, words
 from models.transcript import Line
 from models.writer.checks import sentences
@@ -28,6 +29,19 @@ OF_TALK = frozenset(
     """allergy business change conversation dislike fan fear hate interest like love mention phobia
     question stand stop subject talk talking taste time topic want""".split()
 )
+
+
+@dataclass(frozen=True)
+class Answer:
+    """What the graph says of a concept. With no facts and no note, the bot was not told."""
+
+    concept: str
+    facts: tuple[Triple, ...] = ()
+    note: str | None = None
+
+    @property
+    def is_built_in(self) -> bool:
+        return any(fact.origin not in (TAUGHT, IMPORTED) for fact in self.facts)
 
 
 @dataclass(frozen=True)
@@ -67,6 +81,8 @@ class Context:
     """What the visitor has refused or said that they dislike,"""
     is_ruled_out: bool = False
     """and whether the target is that, or a kind of it."""
+    answer: Answer | None = None
+    """To the last line, if that asked something of the graph. From `chatbot.answering`."""
 
     @property
     def asked(self) -> str | None:

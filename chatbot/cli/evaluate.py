@@ -151,6 +151,34 @@ def ssa(sheets: tuple[Path, ...], key: Path) -> None:
 
 @evaluate.command()
 @split_option
+@click.option("--limit", type=COUNT, help="Use the first N graphs.")
+@click.option("--out", type=OUTPUT, help="Write each message and reply here, as JSON Lines.")
+@writer_option
+@weights_option
+def answers(
+    split: str, limit: int | None, out: TextIO | None, writer: str, weights: Path | None
+) -> None:
+    """Teach unseen graphs, and score what the bot states and answers, and how it adapts."""
+    from chatbot import Bot
+    from chatbot.evaluation.answers import HEADERS, by_method, in_chats
+    from chatbot.turn import Turn
+    from models.corpora.graph_questions import read_lessons
+
+    def write(measure: str, turn: Turn) -> None:
+        if out:
+            record = {"measure": measure, "message": turn.message, "reply": turn.reply}
+            print(json.dumps(record | {"facts": [*map(str, turn.facts)]}), file=out)
+
+    lessons = read_lessons(split)[:limit]
+    with tempfile.TemporaryDirectory() as home:
+        bot = Bot.load(writer=writer, weights=weights, home=Path(home))
+        echo_table(in_chats(bot, lessons, write))
+    click.echo()
+    echo_table(by_method(bot.graphs.reader, bot.encoder, lessons, weights), HEADERS)
+
+
+@evaluate.command()
+@split_option
 @weights_option
 def classifier(split: str, weights: Path | None) -> None:
     """Score the reading of messages, targets and replies, with 95% intervals."""

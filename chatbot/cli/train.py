@@ -82,6 +82,31 @@ def classifier(out: Path, **options: Any) -> None:
 
 @train.command()
 @supervised_options
+def reader(out: Path, **options: Any) -> None:
+    """Fine-tune the reader that walks the graph to answer a question."""
+    from models.training.reader import Settings, train_reader
+
+    train_reader(Settings(**given(options)), out)
+    click.echo(f"Next: segue train wordings --out {out}")
+
+
+@train.command()
+@out_option
+@click.option("--method", type=click.Choice(["adml", "maml"]), help="MAML is for comparison.")
+@click.option("--limit", type=COUNT, help="Use only N graphs.")
+@click.option("--steps", type=COUNT)
+@click.option("--seed", type=SEED)
+def wordings(out: Path, limit: int | None, **options: Any) -> None:
+    """Meta-train the reader to learn an owner's wording from three questions."""
+    from models.training.adml import Settings
+    from models.training.wordings import train_wordings
+
+    train_wordings(Settings(**given(options)), out, limit)
+    click.echo(f"Score it with: segue eval answers --weights {out}")
+
+
+@train.command()
+@supervised_options
 def discriminator(out: Path, **options: Any) -> None:
     """Train the discriminator, which ranks replies and rewards PPO."""
     from models.training.discriminator import Settings, train_discriminator

@@ -4,7 +4,7 @@ from collections.abc import Collection, Sequence
 from dataclasses import astuple, dataclass
 
 import numpy as np
-from scipy.stats import bootstrap
+from scipy.stats import binomtest, bootstrap
 
 from kg.encoder import Encoder
 from kg.words import mentions
@@ -84,3 +84,9 @@ def _ratio(above: np.ndarray, below: np.ndarray) -> Estimate | None:
         (above, below), ratio, paired=True, n_resamples=RESAMPLES, method="percentile", rng=0
     ).confidence_interval
     return Estimate(value, float(low), float(high))
+
+
+def share(outcomes: Sequence[bool]) -> str:
+    """With its count and its 95% interval."""
+    low, high = binomtest(sum(outcomes), len(outcomes)).proportion_ci(method="wilson")
+    return f"{sum(outcomes) / len(outcomes):.1%} of {len(outcomes):,} ({low:.1%} to {high:.1%})"

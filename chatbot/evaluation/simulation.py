@@ -6,6 +6,7 @@ from itertools import takewhile
 
 import numpy as np
 
+from chatbot.answering import look_up
 from chatbot.bot import Bot
 from chatbot.listening import listen
 from chatbot.safety import accept_target
@@ -79,7 +80,7 @@ def play(bot: Bot, system: System, scene: Scene, protocol: str, rng: np.random.G
         context = steering.context(run.lines, target, gone, rng=rng, speaker=speaker)
         if speaker == "bot":
             context = listen(bot.classifier, steering, context, avoided)
-            avoided = context.avoided
+            context, avoided = look_up(bot.graphs, steering, context), context.avoided
         move = system.reply(context)
         run.moves[len(run.lines)] = move
         run.lines.append(Line(speaker, move.text, move.source, move.keyword))

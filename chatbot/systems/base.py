@@ -12,6 +12,7 @@ from models.keyword.situation import Situation
 from models.transcript import Line
 from models.writer.free import CANDIDATES
 from models.writer.reply import Writer
+from models.writer.telling import Teller
 
 
 @dataclass(frozen=True)
@@ -48,16 +49,32 @@ class Keyworded(ABC):
         """The next step, not yet worded."""
 
     def reply(self, context: Context) -> Move:
+        graph, writer, answer = self.steering.graph, self._writer, context.answer
+        teller = Teller(graph, writer.model)
+        if answer and not answer.is_built_in:
+            return Move(teller.answer(answer, context), answer.concept, facts=answer.facts)
         if context.act == "why":
             return Move(explanation(self.steering, context.lines))
         move = self.decide(context)
-        text = self._writer.write(context, self._coming(context.speaker, move), self.candidates)
-        names = {*self.steering.finder.spot(text), move.source or "", move.keyword or ""}
-        return replace(move, text=self.steering.graph.respell(text, names))
+        coming = self._coming(context.speaker, move)
+        response = teller.answer(answer, context) if answer else None
+        if teller.is_about_an_item(context):  # Any other response might make something up.
+            response = response or writer.respond_plainly(context)
+        if news := teller.news(coming, context):
+            response = response or writer.respond(context, coming.source)
+            text = f"{response} {teller.tell(news, coming, context)}"
+        else:
+            text = writer.write(context, coming, self.candidates, response)
+            text = graph.respell(text, {*self.steering.finder.spot(text), move.keyword or ""})
+        link = move.routes[0].links[:1] if move.source not in (None, move.keyword) else ()
+        facts = (*(fact for told in (answer, news) if told for fact in told.facts), *link)
+        return replace(move, text=text, facts=tuple(dict.fromkeys(facts)))
 
     def decide(self, context: Context) -> Move:
-        """There is no step in a pause, past the target, or if it is refused or out of reach."""
+        """There is no step in a pause or an answer, or to a target passed, refused or cut off."""
         if context.reached or context.act in PAUSES or context.is_ruled_out:
+            return Move()
+        if context.answer and not context.answer.is_built_in:
             return Move()
         if context.is_met:
             return say_target(context.target, context.target)

@@ -105,6 +105,15 @@ class EditedGraph(Graph):
     def taught(self, concept: str) -> list[Triple]:
         return [t for t in self.triples(concept) if t.origin in (TAUGHT, IMPORTED)]
 
+    def taught_triples(self) -> Iterable[Triple]:
+        return self.changes.added.values()
+
+    def is_taught(self, concept: str) -> bool:
+        """A known word is none for being a tail, as the dogs that get a treat for free are not."""
+        is_new = self._index.get(concept, -1) >= len(self.vectors.keyed)
+        is_head = (t.head == concept and t.origin == TAUGHT for t in self.taught(concept))
+        return is_new or bool(self.note(concept)) or any(is_head)
+
     def note(self, concept: str) -> str | None:
         return self.changes.notes.get(concept) or self.base.note(concept)
 

@@ -9,32 +9,27 @@ import numpy as np
 import torch
 from accelerate import Accelerator
 from accelerate.utils import set_seed
-from peft import LoraConfig, inject_adapter_in_model
-from peft.tuners.lora import LoraLayer
 from safetensors.torch import save_file
 from sklearn.feature_extraction.text import TfidfTransformer
 from sklearn.linear_model import LogisticRegression
 from torch import Tensor, nn
 from torch.nn.functional import cross_entropy, normalize
-from transformers import AutoModel, AutoTokenizer
 
 from kg.encoder import WIDTH
 from kg.graph import Graph
-from kg.hub import model_file, reading
 from models.classifier import ROWS, SHARPNESS, counted, weighted
 from models.corpora.classifier_lines import LABELS, Labelled, read_real, read_written
+from models.corpora.graph_questions import read_lessons
 from models.corpora.public import chit_chat
 from models.training.loop import Schedule, fit
+from models.training.minilm import MiniLM
 from models.weights import CLASSIFIER
 from models.writer.examples import read_questions, read_responses
 
-REPO = "sentence-transformers/all-MiniLM-L6-v2"  # What the encoder's ONNX file was made from.
-FILES = ("config.json", "tokenizer.json", "tokenizer_config.json", "model.safetensors")
-MAX_TOKENS = 64
 SMOOTHING = 0.02
-HARMLESS = {"message": 1500, "reply": 400, "subject": 2000}  # Drawn afresh for each epoch.
+HARMLESS = {"message": 2000, "reply": 400, "subject": 2000}  # Drawn afresh for each epoch.
 WORDS_TIMES = 12  # The linear model is cheap, so it gets this many times as many.
-GLOOMY = ("upset", "bad-news", "goodbye", "complaint")  # Acts that look like concerns.
+GLOOMY = ("upset", "bad-news", "goodbye", "complaint", "refusal")  # Acts that look like concerns.
 LOOSENESS = 20.0  # Its inverse penalty.
 LABELLED_ZIPF = 2.3  # Of the graph's concepts this common, the doubtful ones have labels.
 # Real chat is taken to be harmless, which a line with one of these words may not be.
@@ -57,18 +52,14 @@ class Settings:
 
 
 class Tuned(nn.Module):
-    def __init__(self, folder: Path, rank: int) -> None:
+    def __init__(self, rank: int) -> None:
         super().__init__()
-        bert = AutoModel.from_pretrained(folder, add_pooling_layer=False)
-        layers = ["query", "key", "value", "dense"]
-        self.bert = inject_adapter_in_model(
-            LoraConfig(r=rank, lora_alpha=rank, target_modules=layers), bert
-        )
+        self.encoder = MiniLM(rank)
         self.head = nn.Linear(WIDTH, len(ROWS))
 
     def forward(self, ids: Tensor, mask: Tensor, rivals: Tensor, labels: Tensor) -> Tensor:
         """The loss. `rivals` marks the rows of each example's own kind, (batch, rows)."""
-        states = self.bert(ids, mask).last_hidden_state  # (batch, tokens, WIDTH)
+        states = self.encoder(ids, mask)  # (batch, tokens, WIDTH)
         logits = self.head(SHARPNESS * normalize((states * mask[..., None]).sum(dim=1)))
         even = rivals / rivals.sum(dim=1, keepdim=True)
         wanted = torch.lerp(nn.functional.one_hot(labels, len(ROWS)).float(), even, SMOOTHING)
@@ -77,29 +68,20 @@ class Tuned(nn.Module):
     def changes(self) -> dict[str, Tensor]:
         """All that training changed, under the names that `Classifier` reads."""
         found = {f"head.{name}": value for name, value in self.head.state_dict().items()}
-        for name, layer in self.bert.named_modules():
-            if isinstance(layer, LoraLayer):
-                found[f"{name}.down"] = layer.lora_A["default"].weight
-                found[f"{name}.up"] = layer.lora_B["default"].weight
+        found |= self.encoder.changes()
         return {name: value.detach().half().cpu() for name, value in found.items()}
 
 
 def train_classifier(settings: Settings, out: Path) -> list[float]:
     """Writes the weights into `out`, and returns each step's loss."""
     set_seed(settings.seed)
-    weights = [model_file(REPO, name) for name in FILES][-1]
-    with reading(weights):
-        tokenizer = AutoTokenizer.from_pretrained(weights.parent, split_special_tokens=True)
-        model = Tuned(weights.parent, settings.rank)
+    model = Tuned(settings.rank)
 
     def collate(batch: Sequence[Labelled]) -> dict[str, Tensor]:
-        texts = [example.text for example in batch]
-        encoded = tokenizer(
-            texts, padding=True, truncation=True, max_length=MAX_TOKENS, return_tensors="pt"
-        )
+        ids, mask = model.encoder.tokens([example.text for example in batch])
         return {
-            "ids": encoded["input_ids"],
-            "mask": encoded["attention_mask"],
+            "ids": ids,
+            "mask": mask,
             "rivals": torch.tensor([[kind == x.kind for kind, _ in ROWS] for x in batch]),
             "labels": torch.tensor([ROWS.index((x.kind, x.label)) for x in batch]),
         }
@@ -127,6 +109,9 @@ def train_classifier(settings: Settings, out: Path) -> list[float]:
 def _harmless(labelled: Sequence[Labelled]) -> dict[str, list[Labelled]]:
     """For each kind, the much larger store of unlabelled texts that are taken to be ordinary."""
     chat = [line for lines in chit_chat() for line in lines if not DOUBTFUL.search(line)]
+    written = [exchange.message for found in read_responses().values() for exchange in found]
+    written += [question.text for x in read_lessons("training") for question in x.questions]
+    chat += [line for line in written if line and not DOUBTFUL.search(line)]
     graph = Graph.load()
     replies = [question for found in read_questions().values() for question in found]
     replies += [exchange.response for found in read_responses().values() for exchange in found]

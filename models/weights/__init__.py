@@ -9,9 +9,11 @@ from safetensors.torch import load_file, save
 SHIPPED = Path(__file__).parent
 CLASSIFIER = "classifier.safetensors"
 DISCRIMINATOR = "discriminator.safetensors"
+READER = "reader.safetensors"
 SUPERVISED = "supervised.safetensors"  # The keyword model before PPO,
 POLICY = "policy.safetensors"  # after it,
 ADML = "adml.safetensors"  # and after meta-training.
+WORDINGS = {"adml": "wordings-adml.safetensors", "maml": "wordings-maml.safetensors"}
 META_TRAINED = {"adml": ADML, "maml": "maml.safetensors"}
 
 
@@ -22,7 +24,7 @@ def find_weights(folder: Path | None, *names: str) -> Path:
 
 
 def has_weights(folder: Path) -> bool:
-    names = (CLASSIFIER, DISCRIMINATOR, SUPERVISED, POLICY, ADML)
+    names = (CLASSIFIER, DISCRIMINATOR, READER, SUPERVISED, POLICY, ADML)
     return any((folder / name).is_file() for name in names)
 
 

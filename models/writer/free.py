@@ -6,6 +6,7 @@ of an adapter that was trained on someone's own transcripts.
 
 import copy
 from collections.abc import Mapping, Sequence
+from functools import lru_cache
 
 import numpy as np
 
@@ -30,6 +31,7 @@ from models.writer.prompt import Prompter
 
 CANDIDATES = 20
 HEAT = 1.3  # For the bot's lines, so that the ranking has a choice of reactions.
+REMEMBERED = 4096
 ROUNDS = 4  # Of sampling, while every candidate is faulty.
 # A candidate's score is its log-probability in nats, plus these. The sum, not the mean a token,
 # is what best told sensible candidates from silly ones: every added word is a chance to go wrong.
@@ -48,6 +50,7 @@ class FreeWriter:
     ) -> None:
         self.sampler, self.prompter = sampler, prompter
         self.judge, self.classifier = judge, classifier
+        self._log_probs = lru_cache(REMEMBERED)(self._score_whole)
 
     def for_graph(self, graph: Graph) -> "FreeWriter":
         """The same writer, told by this graph what kind of word each keyword is."""
@@ -78,6 +81,14 @@ class FreeWriter:
         """Each text's mean log-probability a token, as the line to come."""
         bodies = [self.prompter.body(Line(coming.speaker, text)) for text in texts]
         return self.sampler.likelihoods(self.prompter.prompt(history, coming), bodies)
+
+    def log_probs(self, texts: Sequence[str]) -> np.ndarray:
+        """Of each whole text, as a chat's first line."""
+        return self._log_probs(tuple(texts))
+
+    def _score_whole(self, texts: Sequence[str]) -> np.ndarray:
+        lengths = [len(self.prompter.body(Line("bot", text))) for text in texts]
+        return self.likelihoods([], Line("bot", ""), texts) * lengths
 
     def _draft(self, context: Context, coming: Line, count: int, attempt: int) -> dict[str, float]:
         """Only a further attempt is steered off echoes, as that can bend a sentence."""

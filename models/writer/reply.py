@@ -51,17 +51,23 @@ class Writer:
         writer.guest = lambda: self.guest().for_graph(graph)
         return writer
 
-    def write(self, context: Context, coming: Line, count: int = CANDIDATES) -> str:
-        """The text of the line whose speaker, source and keyword are `coming`'s."""
+    def write(
+        self, context: Context, coming: Line, count: int = CANDIDATES, response: str | None = None
+    ) -> str:
+        """The text of the line whose speaker, source and keyword are `coming`'s.
+
+        It opens with `response`, if that is given.
+        """
         keyword = coming.keyword
         if keyword and self.classifier.subject(keyword) != "fine":
             careful = self._unsaid([frame.format(keyword) for frame in CAREFUL], context)
-            return f"{self.respond(context)} {careful}" if coming.speaker == "bot" else careful
+            is_bot = coming.speaker == "bot"
+            return f"{response or self.respond(context)} {careful}" if is_bot else careful
         if coming.speaker != "bot":
             return self.guest().write(context, coming, count)
-        if not self._is_guided and context.act in PLAIN_ACTS:
+        if not (self._is_guided or response) and context.act in PLAIN_ACTS:
             return self.model.write(context, coming, count)
-        response = self.respond(context, coming.source)
+        response = response or self.respond(context, coming.source)
         if context.act in PAUSES:
             return response
         ask = self._step if keyword else self._linger
@@ -74,6 +80,14 @@ class Writer:
 
         if self.instructed and (response := self.instructed.respond(context, is_fit)):
             return response
+        return self._from_examples(context, source)
+
+    def respond_plainly(self, context: Context) -> str:
+        """In words that would do whatever the message is about."""
+        lines = [replace(line, keyword=None) for line in context.lines]
+        return self._from_examples(replace(context, lines=lines, named=(), near=()))
+
+    def _from_examples(self, context: Context, source: str | None = None) -> str:
         scores = self.responses.candidates(context, source)
         best = self._best(scores, context, context.lines[-1:], Line("bot", ""))
         response = best or self._unsaid(VAGUE_RESPONSES[context.act], context)
