@@ -1,160 +1,183 @@
-"""Adapting the keyword model to a workspace's edits, and the report of what came of it."""
+"""Adapting the keyword model to a workspace's edits, and trying the result on new messages."""
 
-import json
+import copy
 import random
 import time
-from collections.abc import Iterator, Sequence
-from dataclasses import asdict, dataclass
+from collections.abc import Collection, Iterator, Mapping, Sequence
+from dataclasses import replace
 from functools import lru_cache
-from itertools import chain, islice
+from itertools import chain, cycle, islice
+from typing import cast
 
 import numpy as np
+from accelerate import PartialState
 
+from chatbot.listening import listen
+from chatbot.report import Comparison, Report, Response
 from chatbot.systems import DEFAULT
+from chatbot.systems.base import Keyworded, Move
 from chatbot.systems.catalog import Systems
 from kg.edit.changes import Changes
-from kg.words import mentions
-from models.context import Steering
+from kg.plan.planner import ROUTES, Plan
+from models.context import Context, Steering
 from models.corpora import labels
 from models.keyword.adaptable import AdaptableModel
-from models.keyword.lessons import Lesson, Trial, framed, steps_of, trials
-from models.keyword.situation import planned
+from models.keyword.lessons import (
+    EVERYDAY,
+    Lesson,
+    Lines,
+    Trial,
+    familiarity,
+    framed,
+    rivals,
+    toward_item,
+    trials,
+)
 from models.training import few_shot
 from models.training.adml import Weights
 from models.transcript import Line
 
-SHOTS, QUERIES = 3, 4
-MAX_LESSONS = 25  # The newest triples. Each takes about a third of a second.
-MAX_EXAMPLES = 5  # The newest lines, for each triple.
-CONTEXTS = 14  # Tried for a step, before it is found to have no rival or to lead nowhere.
+MAX_TRIPLES = 10_000  # The newest. The report lists each step, and is read on every turn.
+MAX_EXAMPLES = 25  # The newest lines. Each must be planned, which a triple need not.
+QUERIES = 6  # Held-out messages at which the bot chooses its step, before and after.
+SHOWN = 3  # Of those, how many get their replies worded too.
 UNRELATED = 25
 SHOWN_CHOICES = 4
+
+Steps = Mapping[str, Sequence[str]]
+"""The keywords that are taught for each source."""
 
 
 class NothingToLearnError(ValueError):
     pass
 
 
-@dataclass(frozen=True)
-class Response:
-    choices: dict[str, float]
-    reply: str
-
-
-@dataclass(frozen=True)
-class Report:
-    before: float
-    """The share of held-out queries on which the edited graph alone gives the taught step,"""
-    after: float
-    """and that share once adapted."""
-    queries: int
-    steps: list[list[str]]
-    """The source and keyword of each step that was practised. Empty if there are only removals."""
-    examples: list[str]
-    """The example lines that were practised on."""
-    losses: list[float]
-    """On the support set, before each gradient step and after the last."""
-    unchanged: int
-    """The choices that adapting left as they were,"""
-    unrelated: int
-    """of so many that have nothing to do with the edits."""
-    device: str
-    seconds: float
-    message: str
-    target: str
-    responses: list[Response]
-    """To that held-out message: with no edits, with the edits alone, and adapted."""
-
-    def to_json(self) -> str:
-        return json.dumps(asdict(self))
-
-    @classmethod
-    def from_json(cls, text: str) -> "Report":
-        saved = json.loads(text)
-        return cls(**saved | {"responses": [Response(**one) for one in saved["responses"]]})
-
-
 def adapt(systems: Systems, steering: Steering, changes: Changes) -> tuple[Weights, Report]:
     """Always starts from the meta-trained model, so the result depends on the edits alone."""
-    started, model = time.perf_counter(), systems.policy
-    lessons = dict(islice(_lessons(steering, changes), MAX_LESSONS))
-    queries = [trial for _, held_out in lessons.values() for trial in held_out]
-    support = [trial for own, _ in lessons.values() for trial in own]
-    practised = {trial.context.lines[-1].text for trial in support}
+    started, model, steering = time.perf_counter(), systems.policy, _planning_once(steering)
+    named = {line: steering.finder.spot(line) for line in changes.examples[-MAX_EXAMPLES:]}
+    steps = _steps(steering, changes, set(chain(*named.values())))
+    lessons = [Lesson(source, word) for source, own in steps.items() for word in own]
+    examples = list(_examples(steering, steps, named))
     shifts: Weights = {}
     losses: list[float] = []
-    if lessons:
-        shifts, losses = few_shot.learn(model, few_shot.taught(model, support), len(lessons))
-    elif not (queries := list(islice(_after_removals(steering, changes), 2 * QUERIES))):
+    if steps:
+        support = [few_shot.sketched(model, steering, steps)]
+        if examples:  # A line weighs as much as a source, and all of them no more than all sources.
+            weight = min(1, len(examples) / len(steps))
+            support.append(replace(few_shot.taught(model, examples), weight=weight))
+        shifts, losses = few_shot.learn_gently(model, support, len(steps))
+    found = _held_out(steering, lessons) if steps else _after_removals(steering, changes)
+    queries = list(islice(found, QUERIES))
+    if not (steps or queries):
         raise NothingToLearnError(
             "There is nothing to learn: no edit offers the bot a choice between a taught link "
             "and an old one. The edits are in effect all the same."
         )
-    adapted, held_out = model.shifted(shifts), few_shot.taught(model, queries)
-    before, after = (few_shot.right(one, held_out) for one in (model, adapted))
-    shown = queries[int(np.argmax(after & ~before))].context
-    responses = [
-        _respond(systems, *setting, shown.lines, shown.target)
-        for setting in ((systems.graphs.steering(), model), (steering, model), (steering, adapted))
-    ]
-    others, sources = _unrelated(systems), {lesson.source for lesson in lessons}
-    same = others.same(few_shot.choices(model, others.samples), adapted, sources)
+    adapted = model.shifted(shifts)
+    moves, comparisons = _try_out(systems, steering, (model, adapted), queries)
+
+    def follows(move: Move) -> bool:
+        if steps:
+            return move.keyword in steps.get(move.source or "", ())
+        return all({move.source, move.keyword} != {*key[::2]} for key in changes.removed)
+
+    before, after = (sum(map(follows, own)) / max(1, len(own)) for own in moves)
+    others = _unrelated(systems)
+    same = others.same(few_shot.choices(model, others.samples), adapted, steps)
     return shifts, Report(
-        before=float(before.mean()),
-        after=float(after.mean()),
+        before=before,
+        after=after,
         queries=len(queries),
         steps=[[lesson.source, lesson.keyword] for lesson in lessons],
-        examples=[line for line in changes.examples if line in practised],
+        examples=list(dict.fromkeys(trial.context.lines[-1].text for trial in examples)),
         losses=losses,
         unchanged=int(same.sum()),
         unrelated=len(same),
-        device=str(model.head.memory.device),
+        device=str(PartialState().device),
         seconds=time.perf_counter() - started,
-        message=shown.lines[-1].text,
-        target=shown.target,
-        responses=responses,
+        comparisons=comparisons,
+        left_out=max(0, len(changes.added) - MAX_TRIPLES),
     )
 
 
-def _lessons(
-    steering: Steering, changes: Changes
-) -> Iterator[tuple[Lesson, tuple[list[Trial], list[Trial]]]]:
-    """For each triple, a step with its support and queries: from head to tail, or else back.
+def _steps(steering: Steering, changes: Changes, named: Collection[str]) -> Steps:
+    """A triple is a step toward its item, and one away from it if an example has `named` that.
 
-    A query shares its frame with no line of the support.
+    The newest come first. A source with no other step can only lose to the rest of an example line.
     """
-    triples = list(changes.added.values())[: -2 * MAX_LESSONS - 1 : -1]
-    every = {Lesson(*ends) for t in triples for ends in ((t.head, t.tail), (t.tail, t.head))}
-    for triple in triples:
-        ways = [Lesson(triple.head, triple.tail), Lesson(triple.tail, triple.head)]
-        examples = {way: [x for x in changes.examples if mentions(x, way.source)] for way in ways}
-        for lesson in sorted(ways, key=lambda way: not examples[way]):
-            if lesson.keyword not in steering.planner.steps.offers.get(lesson.source, ()):
-                continue
-            rng = random.Random(f"{lesson.source} {lesson.keyword}")
-            frames = list(framed(steering, lesson.source, rng))
-            found = list(
-                islice(trials(steering, lesson, frames[:CONTEXTS], rng, every), SHOTS + QUERIES)
-            )
-            if len(found) > SHOTS:
-                lead = next(lines[:-1] for lines in frames if lines[:-1])
-                own = ([*lead, Line("user", x)] for x in examples[lesson][-MAX_EXAMPLES:])
-                support = chain(trials(steering, lesson, own, rng, every), found[:SHOTS])
-                yield lesson, (list(support), found[SHOTS:])
-                break
+    steps: dict[str, dict[str, None]] = {}
+    for triple in islice(reversed(changes.added.values()), MAX_TRIPLES):
+        lesson = toward_item(steering.graph, triple)
+        steps.setdefault(lesson.source, {})[lesson.keyword] = None
+        if lesson.keyword in named:
+            steps.setdefault(lesson.keyword, {})[lesson.source] = None
+    return {
+        source: list(own)
+        for source, own in steps.items()
+        if source in named or rivals(steering, source, own)
+    }
 
 
-def _after_removals(steering: Steering, changes: Changes) -> Iterator[Trial]:
-    """Moments that invite a removed step. Any other step is right."""
+def _examples(
+    steering: Steering, steps: Steps, named: Mapping[str, Sequence[str]]
+) -> Iterator[Trial]:
+    """For each line, a moment at which a taught step from a concept that it names is on offer."""
+    for line, concepts in named.items():
+        own = [Lesson(source, word) for source in concepts for word in steps.get(source, ())]
+        for lesson in own[:1]:
+            targets = [lesson.keyword] if _is_item(steering, lesson) else []
+            rng = random.Random(line)
+            yield from trials(steering, lesson, [[Line("user", line)]], rng, own, targets)
+
+
+def _held_out(steering: Steering, lessons: Sequence[Lesson]) -> Iterator[Context]:
+    """Remarks on the lessons' sources. Each heads past its step if it can, or else for its end."""
+    rng, every = random.Random(0), set(lessons)
+    items = [lesson.keyword for lesson in lessons if _is_item(steering, lesson)]
+    drawn = rng.sample(lessons, min(len(lessons), 2 * QUERIES))
+    remarks = {lesson: _remarks(steering, lesson.source, rng) for lesson in drawn}
+    for lesson in islice(cycle(drawn), 2 * QUERIES):
+        for lines in islice(remarks[lesson], 1):
+            targets = [rng.choice(items)] if _is_item(steering, lesson) else []
+            trial = next(trials(steering, lesson, [lines], rng, every, targets), None)
+            context = trial.context if trial else steering.context(lines, lesson.keyword)
+            if lesson.source in context.sources and not context.is_met:
+                yield context
+
+
+def _is_item(steering: Steering, lesson: Lesson) -> bool:
+    return familiarity(steering.graph, lesson.keyword) < EVERYDAY
+
+
+def _remarks(steering: Steering, concept: str, rng: random.Random) -> Iterator[Lines]:
+    """No questions, which a chat would answer in place of steering."""
+    return (x[-1:] for x in framed(steering, concept, rng) if x[-1].text.endswith((".", "!")))
+
+
+def _after_removals(steering: Steering, changes: Changes) -> Iterator[Context]:
+    """Openers that invite a removed step."""
     gone = {concept for concept in changes.dropped if concept not in steering.graph}
-    removed = sorted(key for key in changes.removed if gone.isdisjoint(key[::2]))
-    for source, _, keyword in removed[:MAX_LESSONS]:
+    for source, _, keyword in sorted(key for key in changes.removed if gone.isdisjoint(key[::2])):
         if not steering.graph.between(source, keyword):
-            for lines in islice(framed(steering, source, random.Random(source)), QUERIES):
-                situation = planned(steering, context := steering.context(lines, keyword))
-                right = np.array([step != Lesson(source, keyword) for step in steps_of(situation)])
-                if right.any() and not context.is_met:
-                    yield Trial(context, situation, right)
+            lines = next(_remarks(steering, source, random.Random(source)))
+            if not (context := steering.context(lines, keyword)).is_met:
+                yield context
+
+
+def _planning_once(steering: Steering) -> Steering:
+    """Planning is most of the time, and a message's plan is the same before and after adapting."""
+    plans: dict[object, Plan] = {}
+
+    def plan(context: Context, count: int = ROUTES) -> Plan:
+        key = (*context.lines, context.target, tuple(context.sources), context.used, count)
+        if key not in plans:
+            plans[key] = steering.plan(context, count)
+        return plans[key]
+
+    remembering = copy.copy(steering)
+    remembering.plan = plan  # type: ignore[method-assign]
+    return remembering
 
 
 @lru_cache(1)
@@ -163,11 +186,34 @@ def _unrelated(systems: Systems) -> few_shot.Unrelated:
     return few_shot.Unrelated(systems.policy, steering, labels.choices("validation")[:UNRELATED])
 
 
-def _respond(
-    systems: Systems, steering: Steering, model: AdaptableModel, lines: Sequence[Line], target: str
-) -> Response:
-    system = systems.get(DEFAULT, steering, model)
+def _try_out(
+    systems: Systems,
+    steering: Steering,
+    models: Sequence[AdaptableModel],
+    queries: Sequence[Context],
+) -> tuple[list[list[Move]], list[Comparison]]:
+    """Each model's steps as a chat would choose them, and a few in words, the changed first."""
+    old, new = (cast(Keyworded, systems.get(DEFAULT, steering, model)) for model in models)
+    heard = [listen(systems.graphs.classifier, steering, query) for query in queries]
     with systems.busy:
-        move = system.reply(steering.context(lines, target))
+        before, after = ([system.decide(context) for context in heard] for system in (old, new))
+
+    def is_same(at: int) -> bool:
+        return (before[at].source, before[at].keyword) == (after[at].source, after[at].keyword)
+
+    def worded(system: Keyworded, at: int) -> str:
+        with systems.busy:  # With one seed, two replies differ only by what was learned.
+            return system.reply(replace(heard[at], rng=np.random.default_rng(0))).text
+
+    comparisons = []
+    for at in sorted(range(len(heard)), key=is_same)[:SHOWN]:
+        first = worded(old, at)
+        second = first if is_same(at) else worded(new, at)
+        responses = [_response(steering, before[at], first), _response(steering, after[at], second)]
+        comparisons.append(Comparison(heard[at].lines[-1].text, heard[at].target, responses))
+    return [before, after], comparisons
+
+
+def _response(steering: Steering, move: Move, reply: str) -> Response:
     choices = islice(move.choices.items(), SHOWN_CHOICES)
-    return Response({steering.graph.spelled(word): share for word, share in choices}, move.text)
+    return Response({steering.graph.spelled(word): share for word, share in choices}, reply)

@@ -7,8 +7,9 @@ from functools import lru_cache
 
 import safetensors.torch
 
-from chatbot.adaptation import NothingToLearnError, Report, adapt
+from chatbot.adaptation import NothingToLearnError, adapt
 from chatbot.editor import Editor
+from chatbot.report import Report
 from chatbot.storage.workspaces import StoredAdaptation
 from chatbot.systems.catalog import Systems
 from models.context import Steering
@@ -47,7 +48,7 @@ class Workspace(Editor):
         if not (changes.added or changes.removed):
             raise NothingToLearnError("There is nothing to adapt to yet. Edit the graph first.")
         shifts, report = adapt(self._systems, steering, changes)
-        saved = safetensors.torch.save({name: shift.cpu() for name, shift in shifts.items()})
+        saved = safetensors.torch.save(shifts)
         base = packed(self._systems.policy)
         self._store.add_adaptation(self.key, version, base, zlib.compress(saved), report.to_json())
         return report
@@ -87,8 +88,4 @@ def _adapted(systems: Systems, stored: StoredAdaptation) -> AdaptableModel:
     model = AdaptableModel()
     model.load_state_dict(safetensors.torch.load(systems.graphs.store.model(stored.model)))
     shifts = safetensors.torch.load(zlib.decompress(stored.shifts))
-    return (
-        model.reading(systems.graphs.built.graph.vectors)
-        .shifted(shifts)
-        .to(systems.policy.head.memory.device)
-    )
+    return model.reading(systems.graphs.built.graph.vectors).shifted(shifts)

@@ -126,7 +126,7 @@ class Benchmark:
                     support = [trial for one in group for trial in rng.sample(one.framed, count)]
                     samples = few_shot.taught(self._policy, support)
                     model = model.shifted(
-                        few_shot.learn(model, samples, len(group), method.rates)[0]
+                        few_shot.learn(model, [samples], len(group), method.rates)[0]
                     )
                 part, before = next(others)
                 same = part.same(before, model, {one.lesson.source for one in group}).mean()

@@ -6,6 +6,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from kg.edit.overlay import EditedGraph
+from kg.graph import Graph
+from kg.triple import Triple
 from kg.words import same_word
 from models.context import Context, Steering
 from models.keyword.situation import Situation, planned
@@ -35,6 +38,7 @@ FRAMES = (
 )
 TRIES = 3  # Targets drawn for a context before it is passed over.
 NEAR_LINKS = 8
+NEW, KNOWN, EVERYDAY = range(3)
 
 Lines = Sequence[Line]
 
@@ -55,6 +59,28 @@ class Trial:
     """For each option, whether it is a taught step."""
 
 
+def toward_item(graph: Graph, triple: Triple) -> Lesson:
+    """From the more everyday end to the other, which is the owner's item. Else head to tail."""
+    if familiarity(graph, triple.tail) > familiarity(graph, triple.head):
+        return Lesson(triple.tail, triple.head)
+    return Lesson(triple.head, triple.tail)
+
+
+def familiarity(graph: Graph, concept: str) -> int:
+    """How the concept stood before the edits."""
+    base = graph.base if isinstance(graph, EditedGraph) else graph
+    if concept not in base:
+        return NEW
+    return EVERYDAY if base.traits.topic[base.index[concept]] else KNOWN
+
+
+def rivals(steering: Steering, source: str, taught: Collection[str]) -> list[str]:
+    """The cheapest steps from a concept, besides the taught ones."""
+    graph = steering.graph
+    steps = (graph.concepts[n] for n in steering.planner.steps.to[graph.index[source]].tolist())
+    return [step for step in steps if step != source and step not in taught][:NEAR_LINKS]
+
+
 def framed(steering: Steering, concept: str, rng: random.Random) -> Iterator[Lines]:
     """Openings that name the concept, each in another frame. Every second follows a bot's line."""
     topics, name = steering.graph.topics(2), steering.graph.spelled(concept)
@@ -70,14 +96,15 @@ def trials(
     openings: Iterable[Lines],
     rng: random.Random,
     others: Collection[Lesson] = (),
+    targets: Sequence[str] = (),
 ) -> Iterator[Trial]:
     """At most one for each context: it offers the lesson's step, and one that is not taught.
 
-    The steps of `others` count as taught too.
+    The steps of `others` count as taught too. `targets` are tried in turn, or else some are drawn.
     """
     for lines in openings:
-        for _ in range(TRIES):
-            context = steering.context(lines, _target(steering, lesson.keyword, rng))
+        for target in targets or (_target(steering, lesson.keyword, rng) for _ in range(TRIES)):
+            context = steering.context(lines, target)
             if lesson.source not in context.sources:
                 break
             if len(context.sources) == len(steering.graph.neighbours(lesson.source)) == 1:

@@ -5,21 +5,24 @@ from dataclasses import dataclass
 
 import numpy as np
 import torch
+from accelerate import PartialState
 from torch import Tensor
-from torch.nn.functional import kl_div
+from torch.nn.functional import kl_div, normalize, one_hot
 from torch.nn.utils.rnn import pad_sequence
 
 from models.context import Steering
 from models.corpora.labels import Choice
 from models.keyword.adaptable import AdaptableHead, AdaptableModel
-from models.keyword.lessons import Trial
-from models.keyword.model import Encoded, KeywordModel
+from models.keyword.lessons import Trial, rivals
+from models.keyword.model import EVIDENCE, WIDTH, Encoded, KeywordModel
 from models.keyword.situation import planned
 from models.training.adml import Learner, Settings, Weights, descend
 
 # The share of the learned step sizes that is used. They were learned crosswise, where a step must
 # carry over to another graph; on one graph they overshoot, and change more unrelated choices.
 PACE = 0.35
+ENOUGH = 0.05  # A loss at which lessons are learned. Lower is surer, and disturbs more.
+HALVINGS = 8
 
 
 @dataclass(frozen=True)
@@ -43,6 +46,42 @@ def taught(model: KeywordModel, trials: Sequence[Trial]) -> Samples:
     return Samples(encoded, pad_sequence(shares, batch_first=True).to(encoded.source))
 
 
+@torch.no_grad()
+def sketched(
+    model: KeywordModel, steering: Steering, steps: Mapping[str, Collection[str]]
+) -> Samples:
+    """For each source, its taught keywords against its cheapest other steps, with no conversation.
+
+    Planning a situation takes a thousand times as long, and the memory reads only these vectors.
+    It is linear in the keyword's, so a source's taught keywords enter as their mean.
+    """
+    graph, basis = steering.graph, model.trunk.basis
+
+    def vectors(concepts: Collection[str]) -> Tensor:
+        numbers = np.array([graph.index[concept] for concept in concepts], int)
+        found = torch.from_numpy(graph.matrix[numbers]).float()
+        return found if basis is None else normalize(found @ basis, dim=-1)
+
+    rows = [
+        torch.cat([vectors(own).mean(0, keepdim=True), vectors(rivals(steering, source, own))])
+        for source, own in steps.items()
+    ]
+    keyword = pad_sequence(rows, batch_first=True)  # (sources, candidates, CONCEPT)
+    nowhere = torch.zeros(keyword.shape[:2], dtype=torch.long)
+    encoded = Encoded(
+        summary=torch.empty(0),
+        is_real=keyword.any(dim=-1),
+        evidence=torch.zeros(*nowhere.shape, EVIDENCE),
+        source=vectors(steps)[:, None],
+        keyword=keyword,
+        states=torch.zeros(1, 2 * WIDTH),
+        start=torch.zeros(1),
+        edges=torch.zeros(3, 1, dtype=torch.long),
+        place=nowhere,
+    )
+    return Samples(encoded, one_hot(nowhere[:, 0], nowhere.shape[1]).float())
+
+
 class Unrelated:
     """Labelled moments of conversation, at which the right answer is what `model` says now."""
 
@@ -62,12 +101,6 @@ class Unrelated:
 @torch.no_grad()
 def choices(model: KeywordModel, samples: Samples) -> np.ndarray:
     return model.head(samples.encoded).argmax(dim=-1).cpu().numpy()
-
-
-def right(model: KeywordModel, samples: Samples) -> np.ndarray:
-    """For each situation, whether the model takes a taught step."""
-    answers = samples.answers.cpu().numpy()
-    return answers[np.arange(len(answers)), choices(model, samples)] > 0
 
 
 class HeadLearner(Learner):
@@ -100,16 +133,37 @@ def paced(model: AdaptableModel, pace: float = PACE) -> dict[str, float]:
 
 def learn(
     model: AdaptableModel,
-    support: Samples,
+    support: Sequence[Samples],
     lessons: int = 1,
     rates: Mapping[str, float] | None = None,
 ) -> tuple[Weights, list[float]]:
-    """The shifts of the head's weights, and the loss before each step and after the last."""
-    head = model.shifted({}).head  # A copy, as chats are using the model.
+    """The shifts of the head's weights, and the loss before each step and after the last.
+
+    The steps run on accelerate's device. The model stays where it is; the shifts are on the CPU.
+    """
+    device = PartialState().device
+    head = model.shifted({}).head.to(device)  # A copy, as chats are using the model.
+    sets = [samples.to(device) for samples in support]
     learner = HeadLearner(head, rates or paced(model))
     learner.lessons = lessons
-    weights, losses = descend(learner, [support], Settings.inner_steps)
+    weights, losses = descend(learner, sets, Settings.inner_steps)
     own = learner.state_dict() | {"head.memory": learner.head.memory}
     with torch.no_grad():
-        losses.append(torch.func.functional_call(learner, weights, ([support],)).item())
-        return {n.removeprefix("head."): w - own[n] for n, w in weights.items()}, losses
+        losses.append(torch.func.functional_call(learner, weights, (sets,)).item())
+        return {n.removeprefix("head."): (w - own[n]).cpu() for n, w in weights.items()}, losses
+
+
+def learn_gently(
+    model: AdaptableModel, support: Sequence[Samples], lessons: int
+) -> tuple[Weights, list[float]]:
+    """As `learn`, with the steps halved for as long as they are enough, or do better.
+
+    The step sizes were learned for one lesson. Many share slots, and their steps add up.
+    """
+    best = learn(model, support, lessons)
+    for halvings in range(1, HALVINGS + 1):
+        gentler = learn(model, support, lessons, paced(model, PACE / 2**halvings))
+        if gentler[1][-1] > max(ENOUGH, best[1][-1]):
+            break
+        best = gentler
+    return best

@@ -1,15 +1,30 @@
-import pytest
-import torch
+import json
+import zlib
+from pathlib import Path
+from types import SimpleNamespace
 
+import pytest
+import safetensors.torch
+import torch
+from markupsafe import escape
+
+from chatbot import adaptation
 from chatbot.evaluation import adapting
+from chatbot.ui.editing import Editing
 from chatbot.workspace import Workspace
 from models.keyword.adaptable import AdaptableModel
+from models.training import few_shot
+from models.weights import packed
 
 MESSAGE = "we took the dog to the groomer"
 
 
 def choices(bot, message=MESSAGE, workspace="demo"):
     return bot.start("pizza", seed=0, workspace=workspace).say(message).choices
+
+
+def panel(space):
+    return Editing(space, {}).report_panel()
 
 
 def test_adapting_teaches_the_step_on_new_lines_and_undo_takes_it_back(bot, space):
@@ -50,18 +65,105 @@ def test_adapted_weights_open_whole_when_the_shipped_ones_change(bot, space, mon
     assert model.head.memory.any()
 
 
-def test_a_new_concept_is_practised_and_an_example_line_joins_the_support(space):
+def test_lessons_lead_to_the_item_whichever_end_it_is(bot, space):
+    def first_step():
+        chat = bot.start("Flat White", seed=0, workspace="demo")
+        return chat.say("I just got back from walking my dog.").keyword
+
+    space.add("Pup Cup", "free for", "dog")
+    space.add("milk", "part of", "Pup Cup")
+    space.add("Flat White", "made of", "milk")
+    assert first_step() != "pup cup"
+    report = space.adapt()
+    assert sorted(report.steps) == [["dog", "pup cup"], ["milk", "flat white"], ["milk", "pup cup"]]
+    assert {one.target for one in report.comparisons} <= {"pup cup", "flat white"}
+    assert first_step() == "pup cup"
+
+
+def test_an_example_line_decides_for_the_concept_that_it_names(space):
     space.add("zorblat", "IsA", "coffee")
-    plain = space.adapt()
-    assert plain.steps == [["zorblat", "coffee"]]
-    assert plain.after >= max(plain.before, 0.75)
     with pytest.raises(ValueError, match="must name a concept"):
         space.add_example("nothing to do with it")
+    plain = space.adapt()
     space.add_example("I spilled my zorblat on the piano")
-    space.add_example("I need a coffee")
     report = space.adapt()
+    assert plain.steps == [["coffee", "zorblat"]]
+    assert report.steps == [["coffee", "zorblat"], ["zorblat", "coffee"]]
     assert report.examples == ["I spilled my zorblat on the piano"]
-    assert report.losses[0] != plain.losses[0]
+
+
+def test_the_oldest_of_many_triples_is_learned_and_any_left_out_are_counted(
+    bot, space, tmp_path, monkeypatch
+):
+    rows = [f"ware {n},RelatedTo,{topic}" for n, topic in enumerate(bot.graph.topics(2)[:200])]
+    (tmp_path / "shop.csv").write_text("\n".join(rows))
+    space.add("dog", "RelatedTo", "picnic")
+    space.import_file(tmp_path / "shop.csv")
+    edited, report = choices(bot), space.adapt()
+    assert (len(report.steps), report.left_out) == (len(space.changes.added), 0)
+    assert choices(bot)["picnic"] > 2 * edited["picnic"]
+    assert report.losses[-1] > few_shot.ENOUGH / 10  # Full steps would overshoot.
+    monkeypatch.setattr(adaptation, "MAX_TRIPLES", len(space.changes.added) - 1)
+    assert ["dog", "picnic"] not in space.adapt().steps
+    assert "Too old to be practised: 1 triple" in panel(space)
+
+
+def test_the_steps_run_on_accelerates_device_and_chats_use_the_result(bot, space, monkeypatch):
+    """Torch's lazy device computes on the CPU, but its tensors do not mix with the CPU's."""
+    pytest.importorskip("torch._lazy.ts_backend").init()
+    devices, descend = set(), few_shot.descend
+
+    def watched(*arguments):
+        weights, losses = descend(*arguments)
+        devices.update(weight.device.type for weight in weights.values())
+        return weights, losses
+
+    monkeypatch.setattr(few_shot, "descend", watched)
+    # The device's own `unbind` leaves it.
+    monkeypatch.setattr(torch.Tensor, "__iter__", lambda x: (x[n] for n in range(len(x))))
+    for module in (few_shot, adaptation):
+        monkeypatch.setattr(module, "PartialState", lambda: SimpleNamespace(device="lazy"))
+    space.add("dog", "RelatedTo", "picnic")
+    space.add_example("my dog barks")
+    assert {space.adapt().device} == devices == {"lazy"}
+    assert {weight.device.type for weight in bot.systems.policy.parameters()} == {"cpu"}
+    assert choices(bot)["picnic"] > 0.5
+
+
+def test_the_report_shows_the_replies_that_chats_give(bot, space):
+    space.add("dog", "RelatedTo", "picnic")
+    shown = space.adapt().comparisons[0]
+    before, after = (response.reply for response in shown.responses)
+    turn = bot.start(shown.target, workspace="demo").say(shown.message)
+    assert turn.keyword == "picnic"
+    assert "picnic" in after
+    assert "picnic" not in before
+    words, figures = panel(space).split("<details")
+    assert escape(before) in words
+    assert escape(after) in words
+    assert "Adapting changed" in words
+    assert "%" not in words
+    assert "100%" in figures
+
+
+def test_a_report_of_no_change_says_so_and_claims_no_gain(space):
+    space.add("zorblat", "IsA", "coffee")  # The only way there, so the edit alone takes it.
+    report = space.adapt()
+    assert report.before == report.after
+    assert "Adapting changed no reply" in panel(space)
+    assert "once adapted" not in panel(space)
+
+
+def test_what_release_0_2_0_stored_opens_whole_and_shows(bot, space):
+    text = (Path(__file__).parent / "report_0.2.0.json").read_text()
+    saved, store, shipped = json.loads(text), bot.graphs.store, bot.systems.policy
+    shifts = zlib.compress(safetensors.torch.save({"memory": torch.ones_like(shipped.head.memory)}))
+    space.add("dog", "RelatedTo", "picnic")
+    store.add_adaptation(space.key, store.version(space.key), packed(shipped), shifts, text)
+    opened = json.loads(space.report.to_json())
+    assert saved.items() <= (opened | opened["comparisons"][0]).items()
+    assert space.model.head.memory.mean() == 1
+    assert all(escape(response["reply"]) in panel(space) for response in saved["responses"])
 
 
 def test_removals_need_no_learning_and_no_edits_are_refused(space):
@@ -107,4 +209,4 @@ def test_correcting_the_only_practised_triple_adapts_to_the_correction(space):
     space.add("zorblta", "IsA", "coffee")
     space.adapt()
     space.change(("zorblta", "IsA", "coffee"), "zorblat", "IsA", "coffee")
-    assert space.report.steps == [["zorblat", "coffee"]]
+    assert space.report.steps == [["coffee", "zorblat"]]
