@@ -7,7 +7,7 @@ from collections.abc import Mapping
 from itertools import groupby
 from pathlib import Path
 
-from chatbot.editor import MAX_BROWSER_BYTES
+from chatbot.edit_files import MAX_BROWSER_BYTES
 from chatbot.storage.workspaces import StaleError
 from chatbot.ui.panels import SCRIPT_URL, render, wording
 from chatbot.workspace import Workspace
