@@ -1,13 +1,15 @@
 """Importing a table of edits as one change, and exporting the table that rebuilds a graph."""
 
-from collections.abc import Container
+from collections.abc import Container, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from chatbot.edit_log import EditLog
+from chatbot.edit_log import EditLog, counted, notes_and_questions
 from chatbot.storage.workspaces import BROWSER, edit_limit
 from kg.edit.changes import (
     ADD,
+    ASK,
+    NOTE,
     REMOVE,
     SPELL,
     Changes,
@@ -17,7 +19,7 @@ from kg.edit.changes import (
 )
 from kg.edit.import_export import mistakable, read_edits, write_edits
 from kg.tables import MEGABYTE
-from kg.words import WORD
+from kg.words import WORD, fold
 
 MAX_BYTES = 200 * MEGABYTE
 MAX_BROWSER_BYTES = 2 * MEGABYTE
@@ -32,6 +34,8 @@ class Imported:
     left_out: dict[str, list[int]]
     """For each cause, the numbers of the rows that were well formed but are of no use."""
     removed: int = 0
+    texts: str = ""
+    """How many notes and questions there were, in words."""
 
     def __str__(self) -> str:
         notes = (
@@ -40,8 +44,10 @@ class Imported:
             for cause, rows in self.left_out.items()
         )
         return (
-            f"Imported {_count(self.triples, 'triple')} and {_count(self.concepts, 'new concept')}."
-            + f" Removed {_count(self.removed, 'triple')}." * bool(self.removed)
+            f"Imported {counted(self.triples, 'triple')} and "
+            f"{counted(self.concepts, 'new concept')}."
+            + f" Removed {counted(self.removed, 'triple')}." * bool(self.removed)
+            + f" Kept {self.texts}." * bool(self.texts)
             + "".join(notes)
         )
 
@@ -55,6 +61,9 @@ class EditFiles(EditLog):
         unfit = self._unfit([edit for edit in rows.values() if edit.action == ADD])
         kept: dict[Key, Edit] = {}
         left_out: dict[str, list[int]] = {}
+        prose = {
+            number: rows.pop(number) for number in [*rows] if rows[number].action in (NOTE, ASK)
+        }
         for number, edit in rows.items():
             if cause := self._cause_to_leave_out(edit, unfit, changes, kept):
                 left_out.setdefault(cause, []).append(number)
@@ -62,11 +71,15 @@ class EditFiles(EditLog):
                 kept[edit.key] = edit
         edits = [edit for edit in kept.values() if self._is_new(edit, changes)]
         edits.sort(key=lambda edit: edit.action == SPELL)  # Last, as the last spelling holds.
+        texts = self._fit_texts(prose, edits, left_out) if prose else []
+        edits += [edit for edit in texts if self._is_new(edit, changes)]
         added, removed = (sum(edit.action == kind for edit in edits) for kind in (ADD, REMOVE))
-        summary = f"Imported {_count(added, 'triple')}"
-        summary += f" and {_count(removed, 'removal')}" * bool(removed) + f" from {path.name[:80]}"
+        summary = f"Imported {counted(added, 'triple')}"
+        summary += f" and {counted(removed, 'removal')}" * bool(removed)
+        summary += f" with {notes_and_questions(texts)}" * bool(texts) + f" from {path.name[:80]}"
         concepts = self._commit(summary, edits, progress=progress) if edits else 0
-        return Imported(sum(e.action == ADD for e in kept.values()), concepts, left_out, removed)
+        triples = sum(edit.action == ADD for edit in kept.values())
+        return Imported(triples, concepts, left_out, removed, notes_and_questions(texts))
 
     def export(self, kind: str = ".csv") -> bytes:
         """A ".csv", ".tsv" or ".xlsx" file whose import makes the same graph."""
@@ -81,7 +94,32 @@ class EditFiles(EditLog):
         additions = (Edit(ADD, *triple) for triple in changes.triples())
         names = [name for concept, name in changes.respelled.items() if concept in beneath.graph]
         names += mistakable((n for c, n in changes.names.items() if c not in beneath.graph), graph)
-        return write_edits([*(Edit(SPELL, n) for n in names), *additions, *removals.values()], kind)
+        edits = [*(Edit(SPELL, name) for name in names), *additions, *removals.values()]
+        edits += (Edit(NOTE, graph.spelled(c), tail=text) for c, text in self.notes.items())
+        edits += (Edit(ASK, *asked) for asked in changes.questions.items())
+        return write_edits(edits, kind)
+
+    def _fit_texts(
+        self, rows: Mapping[int, Edit], others: Sequence[Edit], left_out: dict[str, list[int]]
+    ) -> list[Edit]:
+        """The notes and questions that fit after the `others`. The rest join `left_out`."""
+        after, beneath = self.changes.after(others), self._graphs.beneath(self.key).graph
+        relations, asked = after.relations, {fold(text): text for text in after.questions}
+        kept: dict[tuple[str, str], Edit] = {}
+        for number, edit in rows.items():
+            head, relation = fold(edit.head), relations.get(edit.relation.lower(), "")
+            if edit.action == NOTE and head not in after.names and head not in beneath:
+                cause = "with a note on a concept that is not in the graph"
+            elif edit.action == ASK and not relation:
+                cause = "asking for a relation that none of your triples has"
+            elif self._is_harmful(edit.tail or edit.head):
+                cause = "with offensive or harmful text"
+            else:
+                question = Edit(ASK, asked.get(head, edit.head), relation)
+                kept[edit.action, head] = question if edit.action == ASK else edit
+                continue
+            left_out.setdefault(cause, []).append(number)
+        return list(kept.values())
 
     def _cause_to_leave_out(
         self, edit: Edit, unfit: set[str], changes: Changes, earlier: Container[Key]
@@ -99,7 +137,3 @@ class EditFiles(EditLog):
         if not (WORD.search(head) and WORD.search(tail)):
             return "with a name that has no letter or digit"
         return None
-
-
-def _count(number: int, noun: str) -> str:
-    return f"{number:,} {noun}{'s' * (number != 1)}"

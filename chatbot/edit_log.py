@@ -1,5 +1,6 @@
 """A workspace's history of edits. Each change is checked whole, then stored whole."""
 
+from collections import Counter
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 
@@ -7,7 +8,8 @@ from chatbot.graphs import Graphs
 from chatbot.storage.workspaces import Change, edit_limit
 from kg.edit.changes import (
     ADD,
-    EXAMPLE,
+    ASK,
+    NOTE,
     REMOVE,
     SPELL,
     Changes,
@@ -16,7 +18,7 @@ from kg.edit.changes import (
 )
 from kg.edit.overlay import EditedGraph
 from kg.graph import Graph
-from kg.offensive import offensive_among
+from kg.offensive import is_offensive, offensive_among
 from kg.triple import Triple
 from kg.words import fold
 
@@ -34,6 +36,12 @@ class EditLog:
         graph = self.graph
         is_own = graph is not self._graphs.beneath(self.key).graph
         return graph.changes if is_own and isinstance(graph, EditedGraph) else Changes()
+
+    @property
+    def notes(self) -> dict[str, str]:
+        """Its own, by concept. One whose concept the graph beneath has lost is not among them."""
+        graph = self.graph
+        return {concept: text for concept, text in self.changes.notes.items() if concept in graph}
 
     def history(self, limit: int = -1) -> list[Change]:
         """The newest first."""
@@ -81,28 +89,52 @@ class EditLog:
         if edit.action == SPELL:
             graph, concept = self.graph, fold(edit.head)
             return concept in graph and graph.spelled(concept) != edit.head
+        if edit.action == NOTE:
+            return changes.notes.get(fold(edit.head), "") != edit.tail
+        if edit.action == ASK:
+            return changes.questions.get(edit.head, "") != edit.relation
         if edit.action == REMOVE:
             return bool(self._standing(edit))
         standing = changes.added.get(edit.key) if changes.added else None
         return standing is None or standing.weight != edit.weight
 
+    def _is_harmful(self, text: str) -> bool:
+        """Of a note or a question."""
+        return is_offensive(text) or self._graphs.classifier.is_harmful(text)
+
+    def _stranded(self, edits: Sequence[Edit]) -> list[Edit]:
+        """Removals of the notes and questions that would be left with no concept or relation."""
+        changes, beneath = self.changes, self._graphs.beneath(self.key).graph
+        if not (changes.notes or changes.questions) or all(e.action != REMOVE for e in edits):
+            return []
+        after = changes.after(edits)
+        gone = [c for c in after.notes if c not in after.names and c not in beneath]
+        relations = after.relations
+        return [
+            *(Edit(NOTE, concept) for concept in gone),
+            *(
+                Edit(ASK, q)
+                for q, asked in after.questions.items()
+                if asked.lower() not in relations
+            ),
+        ]
+
     def _check_limit(self, edits: Sequence[Edit]) -> None:
         """Only what stands counts, so a full workspace can still be corrected and cleared."""
         changes, limit = self.changes, edit_limit(self.key)
-        held = len(changes.added) + len(changes.examples)
-        if held + len(edits) <= limit:
+        if changes.size + len(edits) <= limit:
             return
-        stands = {edit.key: edit.action == ADD for edit in edits if edit.action in (ADD, REMOVE)}
-        more = sum(will - (key in changes.added) for key, will in stands.items())
-        more += sum(edit.action == EXAMPLE for edit in edits)
-        if more > 0 and held + more > limit:
+        if (size := changes.after(edits).size) > max(limit, changes.size):
             raise ValueError(
-                f"That would make {held + more:,} edits, and the limit is {limit:,}. "
+                f"That would make {size:,} edits, and the limit is {limit:,}. "
                 "Remove some of your triples first."
             )
 
     def _commit(self, summary: str, edits: Sequence[Edit], *, progress: bool = False) -> int:
         """Returns the number of new concepts."""
+        if stranded := self._stranded(edits):
+            summary += f", which took {notes_and_questions(stranded)} with it"
+            edits = [*edits, *stranded]
         self._check_limit(edits)
         self._store.check_room(self.key, edits)
         graph = self.graph
@@ -112,3 +144,14 @@ class EditLog:
         with self._changing():
             self._store.add(self.key, summary, edits, dict(zip(new, vectors, strict=True)))
         return len(new)
+
+
+def counted(number: int, noun: str) -> str:
+    return f"{number:,} {noun}{'s' * (number != 1)}"
+
+
+def notes_and_questions(edits: Sequence[Edit]) -> str:
+    """Such as "1 note and 3 questions". It is empty if there are none."""
+    actions = Counter(edit.action for edit in edits)
+    kinds = ((NOTE, "note"), (ASK, "question"))
+    return " and ".join(counted(actions[kind], noun) for kind, noun in kinds if actions[kind])

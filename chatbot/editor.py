@@ -1,4 +1,4 @@
-"""Editing one workspace's graph by hand, a triple at a time."""
+"""Editing one workspace's graph by hand: a triple, a note or a question at a time."""
 
 import re
 from collections.abc import Mapping, Sequence
@@ -11,14 +11,19 @@ from chatbot.edit_files import EditFiles
 from chatbot.inputs import UNFIT, clean_message
 from kg.edit.changes import (
     ADD,
+    ASK,
     EXAMPLE,
+    NOTE,
     REMOVE,
     SPELL,
     Edit,
     clean_name,
+    clean_note,
+    clean_question,
     clean_relation,
     clean_weight,
 )
+from kg.triple import Triple
 from kg.words import WORD, fold, mentions
 
 NAME = re.compile(r"\w[\w .\-]{0,63}")
@@ -49,6 +54,10 @@ class Editor(EditFiles):
                 (graph.spelled(t.head), t.relation, graph.spelled(t.tail)) for t in found
             )
         ]
+
+    def find(self, head: str, relation: str, tail: str) -> Triple | None:
+        """The triple between these concepts as it stands now, if it does."""
+        return next(iter(self._standing(Edit(REMOVE, head, relation, tail))), None)
 
     def suggestions(self, name: str) -> list[str]:
         """If the name is no concept: those that are one typo from it, the best known first."""
@@ -100,8 +109,9 @@ class Editor(EditFiles):
         }
         edits = [] if self._is_same(removal, addition) else [removal, addition]
         if edits := self._renamed(edits, corrected):
-            summary = f"Changed {_said(removal)} to {_said(_with_names(addition, corrected))}"
-            self._commit(summary, edits)
+            new = _with_names(addition, corrected)
+            edits += self._moved_notes({removal.head: new.head, removal.tail: new.tail}, edits)
+            self._commit(f"Changed {_said(removal)} to {_said(new)}", edits)
 
     def unlink(self, first: str, second: str) -> None:
         """Remove every triple between two concepts, as one change."""
@@ -118,6 +128,49 @@ class Editor(EditFiles):
         if not any(mentions(line, end) for end in ends):
             raise ValueError("An example line must name a concept of a triple that you added.")
         self._commit(f"Added the example: {line}", [Edit(EXAMPLE, line)])
+
+    def note(self, concept: str, text: str) -> None:
+        """A sentence or two that the bot gives as written. An empty text removes the note."""
+        graph, concept = self.graph, self.concept(concept)
+        if concept not in graph:
+            raise ValueError(f"{concept} is not in the graph. Teach a triple about it first.")
+        name, is_empty = graph.spelled(concept), isinstance(text, str) and not text.strip()
+        edit = Edit(NOTE, name, tail="" if is_empty else clean_note(text))
+        if edit.tail and self._is_harmful(edit.tail):
+            raise ValueError(UNFIT.format("note"))
+        if self._is_new(edit, self.changes):
+            self._commit(f"{'Removed the' if is_empty else 'Wrote a'} note on {name}", [edit])
+
+    def add_question(self, question: str, relation: str) -> None:
+        """An example of how people ask for a relation. It takes effect with the next adaptation."""
+        changes, question, relation = self.changes, self._asked(question), clean_relation(relation)
+        if not (own := changes.relations.get(relation.lower())):
+            raise ValueError(f"None of your triples has the relation {relation}. Teach one first.")
+        if self._is_harmful(question):
+            raise ValueError(UNFIT.format("question"))
+        if self._is_new(edit := Edit(ASK, question, own), changes):
+            self._commit(f"Added the question \u201c{question}\u201d for {own}", [edit])
+
+    def remove_question(self, question: str) -> None:
+        if (question := self._asked(question)) not in self.changes.questions:
+            raise ValueError(f"There is no example question \u201c{question}\u201d.")
+        self._commit(f"Removed the question \u201c{question}\u201d", [Edit(ASK, question)])
+
+    def _asked(self, question: str) -> str:
+        """As it was first typed, if it differs from a stored one in its capitals alone."""
+        question = clean_question(question)
+        return {fold(own): own for own in self.changes.questions}.get(fold(question), question)
+
+    def _moved_notes(self, names: Mapping[str, str], edits: Sequence[Edit]) -> list[Edit]:
+        """A concept is renamed, and keeps its note, if it leaves as a new one takes its place."""
+        graph, changes, beneath = self.graph, self.changes, self._graphs.beneath(self.key).graph
+        return [
+            edit
+            for old, new in names.items()
+            if (text := changes.notes.get(concept := fold(old))) and fold(new) not in graph
+            if concept not in beneath and concept not in changes.after(edits).names
+            for edit in (Edit(NOTE, old), Edit(NOTE, new, tail=text))
+        ]
 
     def _renamed(self, edits: list[Edit], names: Mapping[str, str]) -> list[Edit]:
         """The edits, and those that give these concepts their new names."""

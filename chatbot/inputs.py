@@ -4,7 +4,7 @@ import re
 import unicodedata
 from collections.abc import Container
 
-from kg.edit.changes import MAX_NAME
+from kg.edit.changes import EMOJI_JOINER, MAX_NAME
 from kg.offensive import is_offensive
 from kg.words import fold, known_spelling, without_article, words
 
@@ -16,7 +16,6 @@ UNFIT = (
     "That {} is offensive or harmful, and Segue will not go there. Choose another. If the subject "
     "weighs on you, call 988 in the US or Canada, or find a helpline at findahelpline.com."
 )
-EMOJI_JOINER = "\u200d"
 
 
 def clean_message(text: str) -> str:

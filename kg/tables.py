@@ -106,7 +106,8 @@ def _workbook(rows: Iterable[Sequence[object]]) -> bytes:
     sheet = book.create_sheet()
     for row in rows:
         values = (ILLEGAL_CHARACTERS_RE.sub("", x) if isinstance(x, str) else x for x in row)
-        cells = [WriteOnlyCell(sheet, value) for value in values]
+        # A cell is typed as text, so only an apostrophe that reading would drop needs a guard.
+        cells = [WriteOnlyCell(sheet, _guarded(x) if str(x)[:1] == "'" else x) for x in values]
         for cell in (cell for cell in cells if isinstance(cell.value, str)):
             cell.data_type, cell.number_format = "s", "@"
         sheet.append(cells)

@@ -12,7 +12,7 @@ import numpy as np
 from sqlite_utils import Database
 
 from chatbot.storage.database import DatabaseFile
-from kg.edit.changes import REMOVE, Edit
+from kg.edit.changes import Edit
 
 EVERYONE = ""  # The key of the operator's changes, which lie under every workspace.
 BROWSER = "browser:"  # Opens the key of a browser's workspace. No typed name can hold a colon.
@@ -169,9 +169,9 @@ def _changes(db: Database, key: str, limit: int, *, undone: bool = False) -> lis
 
 
 def _check_room(db: Database, key: str, edits: Sequence[Edit]) -> None:
-    """A removal always has room: each needs a triple, so there can be only so many."""
+    """A removal always has room: each needs something to remove, so there can be only so many."""
     limit = HISTORY * edit_limit(key)
-    is_removal = all(edit.action == REMOVE for edit in edits)
+    is_removal = all(edit.is_removal for edit in edits)
     if not is_removal and db.table("edits").count_where(OWN, [key]) + len(edits) > limit:
         raise ValueError(
             f"The history is full, at {limit:,} edits. Export the graph, reset, and import it."

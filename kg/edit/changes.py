@@ -8,12 +8,16 @@ from dataclasses import dataclass, field
 from functools import cache, lru_cache
 
 from kg.triple import RELATIONS, SYMMETRIC, TAUGHT, Triple
-from kg.words import CACHE, fold, is_plural, known_spelling
+from kg.words import CACHE, WORD, fold, is_plural, known_spelling
 
 ADD, REMOVE, SPELL, EXAMPLE, NOTE, ASK = "add", "remove", "spell", "example", "note", "ask"
 MAX_NAME = 120
 MAX_RELATION = 40
 MAX_WEIGHT = 1000.0
+MAX_NOTE = 300
+MAX_QUESTION = 200
+EMOJI_JOINER = "\u200d"
+SHEET_ERROR = re.compile(r"#(N/A|[A-Z/0]+[!?])")
 QUOTES = "\"'\u201c\u201d\u2018\u2019"
 # A relation may be typed as the page words it. Of two that read alike, the later is the plainer.
 KNOWN_RELATIONS = {
@@ -42,6 +46,12 @@ class Edit:
     @property
     def key(self) -> Key:
         return key_of(fold(self.head), self.relation, fold(self.tail))
+
+    @property
+    def is_removal(self) -> bool:
+        """Of a triple, a note or a question."""
+        is_emptied = self.action in (NOTE, ASK) and not (self.tail or self.relation)
+        return self.action == REMOVE or is_emptied
 
 
 @dataclass(frozen=True)
@@ -88,6 +98,28 @@ class Changes:
         changes.dropped.update({c: name for c, name in spelled.items() if c not in changes.names})
         return changes
 
+    @property
+    def size(self) -> int:
+        """What counts toward a workspace's limit."""
+        return sum(map(len, (self.added, self.examples, self.notes, self.questions)))
+
+    @property
+    def relations(self) -> dict[str, str]:
+        """Those of the added triples, by their names in lower case."""
+        return {key[1]: triple.relation for key, triple in self.added.items()}
+
+    def after(self, edits: Iterable[Edit]) -> "Changes":
+        """What would stand once these edits were made too."""
+        return Changes.of(
+            [
+                *(Edit(ADD, *triple) for triple in self.triples()),
+                *(Edit(EXAMPLE, line) for line in self.examples),
+                *(Edit(NOTE, concept, tail=text) for concept, text in self.notes.items()),
+                *(Edit(ASK, *asked) for asked in self.questions.items()),
+                *edits,
+            ]
+        )
+
     def triples(self) -> Iterator[tuple[str, str, str, float]]:
         for triple in self.added.values():
             yield self.names[triple.head], triple.relation, self.names[triple.tail], triple.weight
@@ -123,6 +155,14 @@ def clean_relation(text: object) -> str:
     return _relation(_typed(text, "relation", MAX_RELATION))
 
 
+def clean_note(text: object) -> str:
+    return _prose(text, "note", MAX_NOTE)
+
+
+def clean_question(text: object) -> str:
+    return _prose(text, "question", MAX_QUESTION)
+
+
 def clean_weight(value: object) -> float:
     """Nothing means 1. A decimal comma is read as a point, unless it could part thousands."""
     text = "" if value is None else str(value).strip()
@@ -149,13 +189,23 @@ def _relation(text: str) -> str:
     return KNOWN_RELATIONS.get(name.lower()) or (name.capitalize() if name.isupper() else name)
 
 
-def _typed(text: object, role: str, limit: int) -> str:
+def _prose(text: object, role: str, limit: int) -> str:
+    line = " ".join(_typed(text, role, limit, kept=EMOJI_JOINER).split())
+    if SHEET_ERROR.fullmatch(line):
+        raise ValueError(f"The {role} is the spreadsheet's error {line}.")
+    if not WORD.search(line):
+        raise ValueError(f"The {role} needs a letter or a digit.")
+    return line
+
+
+def _typed(text: object, role: str, limit: int, kept: str = "") -> str:
     if not isinstance(text, str):
         raise ValueError(f"The {role} must be text.")
     if len(text) > limit:
         raise ValueError(f"The {role} is {len(text):,} characters long; the limit is {limit}.")
     if not text.isprintable():
-        text = "".join(" " if c.isspace() else c for c in text if c.isspace() or c.isprintable())
+        spaced = (" " if c.isspace() else c for c in text)
+        text = "".join(c for c in spaced if c.isprintable() or c in kept)
     if not text.strip():
         raise ValueError(f"The {role} is empty.")
     return unicodedata.normalize("NFC", text.strip())

@@ -1,6 +1,5 @@
 """Edits from a table as people save it, and the table that gives them back."""
 
-import re
 from collections import ChainMap, Counter
 from collections.abc import Container, Iterable, Iterator, Sequence
 from functools import cache
@@ -10,11 +9,16 @@ from typing import Any
 
 from kg.edit.changes import (
     ADD,
+    ASK,
     KNOWN_RELATIONS,
+    NOTE,
     REMOVE,
+    SHEET_ERROR,
     SPELL,
     Edit,
     clean_name,
+    clean_note,
+    clean_question,
     clean_relation,
     clean_weight,
 )
@@ -28,7 +32,9 @@ ACTION = "action"
 ACTIONS = {
     **dict.fromkeys(["add", "added"], ADD),
     **dict.fromkeys(["remove", "removed", "delete", "deleted"], REMOVE),
+    **dict.fromkeys(["ask", "question"], ASK),
     "spell": SPELL,
+    "note": NOTE,
 }
 TITLES = {
     **dict.fromkeys(["head", "subject", "source", "start", "from", "concept"], "head"),
@@ -39,7 +45,6 @@ TITLES = {
 }
 KINDS = (".csv", ".tsv", ".txt", ".xlsx")
 TITLE_ROWS = 10
-SHEET_ERROR = re.compile(r"#(N/A|[A-Z/0]+[!?])")
 
 
 def write_edits(edits: Sequence[Edit], kind: str) -> bytes:
@@ -85,7 +90,8 @@ def read_edits(path: Path, graph: Graph, size: int, count: int) -> dict[int, Edi
         return graph.spelled(found) if found in graph else new.setdefault(fold(found), found)
 
     edits = {}
-    for number, cells in rows:
+    # Notes last, as a concept is spelled as its first triple has it.
+    for number, cells in sorted(rows, key=lambda row: _action(columns, row[1]) == NOTE):
         try:
             if len(cells) > len(columns):
                 raise ValueError(
@@ -93,18 +99,29 @@ def read_edits(path: Path, graph: Graph, size: int, count: int) -> dict[int, Edi
                 )
             row = dict.fromkeys(HEADER, "") | dict(zip(columns, cells, strict=False))
             if not (action := ACTIONS.get(_action(columns, cells) or ADD)):
-                raise ValueError(f"The action must be add or remove, not {row[ACTION][:20]!r}.")
+                raise ValueError(
+                    f"The action must be add, remove, note or ask, not {row[ACTION][:20]!r}."
+                )
             if action == SPELL:
                 spelling = clean_name(row["head"], (), "head")
                 edits[number], new[fold(spelling)] = Edit(SPELL, spelling), spelling
-                continue
-            edits[number] = Edit(
-                action,
-                name(row["head"], "head"),
-                clean_relation(row["relation"]),
-                name(row["tail"], "tail"),
-                clean_weight(row["weight"]),
-            )
+            elif action == NOTE:
+                if row["relation"]:
+                    raise ValueError("A note has its text as the tail, and no relation.")
+                edits[number] = Edit(NOTE, name(row["head"], "head"), tail=clean_note(row["tail"]))
+            elif action == ASK:
+                if row["tail"]:
+                    raise ValueError("A question has its text as the head, and no tail.")
+                question = clean_question(row["head"])
+                edits[number] = Edit(ASK, question, clean_relation(row["relation"]))
+            else:
+                edits[number] = Edit(
+                    action,
+                    name(row["head"], "head"),
+                    clean_relation(row["relation"]),
+                    name(row["tail"], "tail"),
+                    clean_weight(row["weight"]),
+                )
         except ValueError as error:
             raise ValueError(
                 f"Row {number} of {path.name}: {error} Nothing was imported."

@@ -115,6 +115,8 @@ class EditedGraph(Graph):
         return is_new or bool(self.note(concept)) or any(is_head)
 
     def note(self, concept: str) -> str | None:
+        if concept not in self:  # The graph beneath may have lost it since the note was written.
+            return None
         return self.changes.notes.get(concept) or self.base.note(concept)
 
     def spelled(self, concept: str) -> str:
