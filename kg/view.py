@@ -7,7 +7,7 @@ again gets a box of its own, and no line passes behind a box, where it would rea
 
 from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass
-from itertools import pairwise
+from itertools import count, pairwise
 from pathlib import Path
 
 import numpy as np
@@ -20,6 +20,7 @@ from static import templates
 VIS_SCRIPT = Path(pyvis.__file__).parent / "lib" / "vis-9.1.2" / "vis-network.min.js"
 ROW = 84  # Pixels.
 NEIGHBOUR_ROW = 40
+ANSWER_GAP = 0.9  # Rows.
 SIDES = (1, -1)  # The columns of the alternatives that are shown.
 REACH = (0.3, 0.25)  # Of a box from its middle, in columns and rows.
 
@@ -33,6 +34,14 @@ class Move:
     link: Triple | None
     origin: str = "heard"
     """The source's role: "heard" from the visitor, "implied" by them, or "said" by the bot."""
+
+
+@dataclass(frozen=True)
+class Walk:
+    """An answer: the concept that was asked about, and the facts that lead from it, in order."""
+
+    concept: str
+    facts: Sequence[Triple]
 
 
 @dataclass(frozen=True)
@@ -90,8 +99,10 @@ def plan_network(
     target: str,
     old: Sequence[str] = (),
     removed: Collection[frozenset[str]] = (),
+    answer: Walk | None = None,
 ) -> Network:
     """The `moves` so far and the last move's `routes`, best first, beside an `old` route.
+    An `answer` goes under them all, which is the part that stays in view.
 
     A node's `x` is its column, -1 to 1, which the template scales to the frame's width.
     """
@@ -112,7 +123,26 @@ def plan_network(
                     boxes, steps = boxes + new, steps + ways
                     sides.remove(side)
                     break
+    if answer:
+        new, ways = _walked(answer, max((box.row + ANSWER_GAP for box in boxes), default=0))
+        boxes, steps = boxes + new, steps + ways
     return _network(boxes, steps, links, removed)
+
+
+def _walked(answer: Walk, top: float) -> tuple[list[Box], list[Step]]:
+    """A row for each hop. Several ends of one hop stand side by side, three to a row."""
+    boxes = {answer.concept: Box(answer.concept, 0, top, "asked")}
+    steps = []
+    for fact in answer.facts:
+        near, far = (fact.head, fact.tail) if fact.head in boxes else (fact.tail, fact.head)
+        if near not in boxes:  # It is no part of the walk.
+            continue
+        if far not in boxes:
+            places = ((x, boxes[near].row + down) for down in count(1) for x in (0, *SIDES))
+            taken = {(box.column, box.row) for box in boxes.values()}
+            boxes[far] = Box(far, *next(p for p in places if p not in taken), "answer")
+        steps.append(Step(boxes[near], boxes[far], "answer", fact))
+    return list(boxes.values()), steps
 
 
 def _way_so_far(moves: Sequence[Move], target: str) -> tuple[list[Box], list[Step], dict[str, Box]]:

@@ -1,7 +1,8 @@
 // Runs when a panel loads. Its buttons, forms, files and drawings go to the server as actions.
+// A button whose action is another panel's names an event of its own.
 const send = (fields) => {
   if (document.body.classList.contains("waiting")) return;
-  trigger("submit", { ...element.querySelector("section")?.dataset, ...fields });
+  trigger(fields.event ?? "submit", { ...element.querySelector("section")?.dataset, ...fields });
 };
 
 // Gradio patches a panel in place, so a form would keep what was typed. A new stamp says that the

@@ -27,3 +27,10 @@ element.addEventListener("click", (event) => {
   if (action === "aim") document.querySelector("#target").scrollIntoView({ block: "nearest" });
   if (action === "close") document.querySelector(".editor-opener").focus();
 });
+
+// A note has no line breaks, so Enter saves it as it does the other forms.
+element.addEventListener("keydown", (event) => {
+  if (event.key !== "Enter" || event.isComposing || !event.target.matches("textarea")) return;
+  event.preventDefault();
+  event.target.form.requestSubmit();
+});

@@ -2,10 +2,10 @@
 const PALETTES = {
   light: { paper: "#ffffff", ink: "#1c2434", faint: "#667085", line: "#c3cad6",
            said: "#4f46e5", target: "#b45309", gold: "#fef3c7", reached: "#15803d", heard: "#e8ebf1",
-           taught: "#0d8a7d", removed: "#d92d20" },
+           taught: "#0d8a7d", removed: "#d92d20", answer: "#be185d" },
   dark: { paper: "#171c28", ink: "#e7eaf1", faint: "#9aa4b6", line: "#465066",
           said: "#6c66f5", target: "#fbbf24", gold: "#42320c", reached: "#178a44", heard: "#2b3345",
-          taught: "#2dd4bf", removed: "#f97066" },
+          taught: "#2dd4bf", removed: "#f97066", answer: "#f472b6" },
 };
 const darkness = matchMedia("(prefers-color-scheme: dark)");
 const frame = document.getElementById("plan");
@@ -20,6 +20,8 @@ function show() {
     ahead: [c.paper, c.said, c.ink],
     other: [c.paper, c.line, c.faint],
     old: [c.heard, c.faint, c.faint],
+    asked: [c.paper, c.answer, c.ink],
+    answer: [c.answer, c.answer, c.paper],
     target: [c.gold, c.target, c.ink],
     reached: [c.reached, c.reached, "#ffffff"],
   };
@@ -33,17 +35,19 @@ function show() {
       const size = { target: 18, reached: 18, other: 13, old: 13 }[node.role] ?? 15;
       return { ...node, x: node.x * column, y: node.y * squeeze,
                color: { background, border }, font: { color, size, face },
-               widthConstraint: { maximum: node.x ? column - 24 : column * 1.3 } };
+               widthConstraint: { maximum: node.x || node.role === "answer" ? column - 24 : column * 1.3 } };
     }),
     edges: edges.map((edge) => {
-      const main = edge.role === "said" || edge.role === "ahead";
-      let label = !isTight && (main || column > 150) ? edge.label : undefined;  // Where there is room.
-      if (edge.mark === "removed") label = "\u2715 removed";
-      const color = c[edge.mark] ?? (main ? c.said : edge.role === "old" ? c.faint : c.line);
-      return { ...edge, label, color, width: edge.mark ? 3 : main ? 2 : 1, dashes: edge.role !== "said",
+      const isAnswer = edge.role === "answer";
+      const main = isAnswer || edge.role === "said" || edge.role === "ahead";
+      const mark = isAnswer && edge.mark !== "removed" ? "answer" : edge.mark;
+      let label = isAnswer || (!isTight && (main || column > 150)) ? edge.label : undefined;  // Where there is room.
+      if (mark === "removed") label = "\u2715 removed";
+      const color = c[mark] ?? (main ? c.said : edge.role === "old" ? c.faint : c.line);
+      return { ...edge, label, color, width: mark ? 3 : main ? 2 : 1, dashes: !isAnswer && edge.role !== "said",
                smooth: !!edge.bent && { type: "curvedCCW", roundness: 0.5 },
                arrows: { to: { enabled: edge.arrow, scaleFactor: 0.5 } },
-               font: { color: c[edge.mark] ?? (main ? c.ink : c.faint), size: main ? 12 : 11, face, strokeWidth: 0,
+               font: { color: c[mark] ?? (main ? c.ink : c.faint), size: main ? 12 : 11, face, strokeWidth: 0,
                        background: c.paper } };
     }),
   };

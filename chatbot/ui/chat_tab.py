@@ -66,7 +66,7 @@ class ChatTab:
                 )
             with gr.Column(min_width=340):
                 self._plan = panel(plan_panel(None))
-            editor = EditorColumn(bot, saved, self._plan, self._target, edit)
+            editor = EditorColumn(bot, saved, self._chat, self._plan, self._target, edit)
         editor.add_report()
         with gr.Accordion("System and writer", open=False, elem_classes="later"), gr.Row():
             system = _choice("System", OFFERED, DEFAULT)

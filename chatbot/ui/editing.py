@@ -12,7 +12,7 @@ from chatbot.storage.workspaces import StaleError
 from chatbot.ui.panels import SCRIPT_URL, render, wording
 from chatbot.workspace import Workspace
 from kg import view
-from kg.edit.changes import key_of
+from kg.edit.changes import MAX_NOTE, key_of
 from kg.triple import RELATIONS, TAUGHT, Triple
 from kg.words import fold
 
@@ -21,6 +21,11 @@ LISTED = 30  # Triples of each relation.
 HISTORY = 30
 PARTS = ("head", "relation", "tail")
 FORM = (*PARTS, "weight", "sure", *(f"old_{part}" for part in PARTS))
+UNCHANGED = {
+    "save": "Your graph has that triple already, so nothing changed.",
+    "note": "The note is as it was, so nothing changed.",
+    "ask": "You have that question already, so nothing changed.",
+}
 ADAPTED = " The bot is adapted to your graph as it is now."
 NOT_ADAPTED = " The bot is no longer adapted: no triple that it practised is left."
 
@@ -36,6 +41,8 @@ class Editing:
         """The part of the editor that the page brings into view: see editor.js."""
         self._draft: dict[str, str] = {}
         self._doubt: dict[str, object] = {}
+        self._shown: Triple | None = None
+        """The fact that was opened from under a reply."""
 
     def act(self) -> None:
         """Every action that changes the graph says so, and what became of the adaptation."""
@@ -50,6 +57,8 @@ class Editing:
             return
         if not self.notice and (now := space.history(1)) and now != last:
             self.notice = f"{now[0].summary}."
+        elif not (self.notice or self._doubt):
+            self.notice = UNCHANGED.get(self._sent.get("action", ""), "")
         if report and report.steps and (adapted := space.report) != report:
             self.notice += ADAPTED if adapted else NOT_ADAPTED
 
@@ -59,6 +68,15 @@ class Editing:
         match get("action"):
             case "open":
                 self.concept, self._result = space.concept(get("value")), "concept"
+            case "show":
+                self._show(*map(get, PARTS))
+            case "note":
+                space.note(get("about"), get("value"))
+            case "ask":
+                space.add_question(get("value"), get("relation"))
+                self._result = "questions"
+            case "unask":
+                space.remove_question(get("value"))
             case "save":
                 self._save({name: get(name) for name in FORM})
             case "edit":
@@ -119,6 +137,11 @@ class Editing:
             added=space.changes.added,
             key_of=key_of,
             limit=MAX_BROWSER_BYTES,
+            shown=self._shown,
+            notes=space.notes,
+            max_note=MAX_NOTE,
+            questions=space.changes.questions,
+            own_relations=sorted(space.changes.relations.values()),
         )
 
     def report_panel(self, *, is_result: bool = False) -> str:
@@ -143,15 +166,23 @@ class Editing:
                 self._draft, self._doubt = form, {"part": part, "near": near}
                 self._result = "form"
                 return
-        last = space.history(1)
         triple = (form["head"], form["relation"], form["tail"], form["weight"])
         if form["old_head"]:
             space.change([form[f"old_{part}"] for part in PARTS], *triple)
         else:
             space.add(*triple)
         self.concept = form["head"]
-        if space.history(1) == last:
-            self.notice = "Your graph has that triple already, so nothing changed."
+
+    def _show(self, head: str, relation: str, tail: str) -> None:
+        """A reply keeps its facts, but the graph may have lost one since."""
+        graph = self._workspace.graph
+        self._shown = self._workspace.find(head, relation, tail)
+        self.concept = head if head in graph else tail
+        if self._shown:
+            self._result = "concept"
+        else:
+            fact = Triple(graph.spelled(head), relation, graph.spelled(tail))
+            self.notice = f"That is no longer in your graph: {fact}."
 
     def _import(self, name: str, data: bytes) -> None:
         """The file is on disk only while it is read."""

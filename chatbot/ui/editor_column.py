@@ -26,12 +26,13 @@ class EditorColumn:
         self,
         bot: Bot,
         saved: gr.BrowserState,
+        chat: gr.HTML,
         plan: gr.HTML,
         target: gr.Textbox,
         opener: gr.Button,
     ) -> None:
         self._bot, self._saved, self._plan, self._target = bot, saved, plan, target
-        self._opener = opener
+        self._chat, self._opener = chat, opener
         opener.elem_classes = [*(opener.elem_classes or ()), "editor-opener"]  # For editor.js.
         with gr.Column(min_width=340, elem_classes="editor-column"):  # Shown once it has a panel.
             self._editor = _revealing_panel()
@@ -48,7 +49,8 @@ class EditorColumn:
         self._report = _revealing_panel()
         shown = [self._editor, self._report, self._plan, self._target]
         held = {"js": "(...values) => segue.begin(values)", **EDITS}
-        for trigger in (self._editor.submit, self._plan.submit, self._opener.click):
+        triggers = (self._editor.submit, self._plan.submit, self._chat.select, self._opener.click)
+        for trigger in triggers:
             trigger(self._act, self._saved, shown, **held).then(None, js="() => segue.hold(false)")
         # It has a queue of its own and does not hold the page, so the chat goes on.
         self._adapt.click(

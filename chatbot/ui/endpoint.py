@@ -28,7 +28,8 @@ def add_endpoint(bot: Bot) -> None:
             talk, turn = answer(bot, talk, message, target or None, OWNER, writer=writer)
         except REFUSALS as error:
             raise gr.Error(for_visitor(error), print_exception=False) from None
-        fields = ("reply", "target", "keyword", "route", "reached", "offer")
-        return {"conversation": talk.id} | {name: getattr(turn, name) for name in fields}
+        fields = ("reply", "target", "keyword", "route", "reached", "offer", "act")
+        facts = [[fact.head, fact.relation, fact.tail] for fact in turn.facts]
+        return {"conversation": talk.id, **{x: getattr(turn, x) for x in fields}, "facts": facts}
 
     gr.api(chat, api_name="chat", **turns_queue(bot))

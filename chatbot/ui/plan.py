@@ -1,4 +1,7 @@
-"""The plan panel. If the graph has changed, it shows the last turn planned anew."""
+"""The plan panel. If the graph has changed, it shows the last turn planned anew.
+
+If the last reply answered from the graph, its path is drawn too.
+"""
 
 from collections.abc import Sequence
 from dataclasses import replace
@@ -10,6 +13,7 @@ from chatbot.turn import Phase, Turn
 from chatbot.ui.panels import SCRIPT_URL, SHOWN_TURNS, render, wording
 from kg import view
 from kg.plan.planner import Planner
+from kg.triple import IMPORTED, TAUGHT
 from kg.words import lemmas, mentions, words
 
 SHOWN_CHOICES = 5
@@ -20,10 +24,18 @@ def plan_panel(chat: Chat | None) -> str:
         return render("plan.html", hidden=chat is not None, island=None)
     target, leg, planner = chat.target, chat.leg(), chat.planner
     stopped = any(turn.phase == Phase.SUPPORT for turn in leg)
+    # An answer takes no step, so the plan stands as it was.
+    steered = [turn for turn in leg if turn.keyword or not (turn.source or turn.facts)]
+    answer = None if stopped else _answer(chat)
+    drawn = _routes(chat, planner, steered, answer) if steered and not stopped else {}
+    if answer and not drawn:
+        network = view.plan_network([], [], [], target, (), _lost(planner, answer), answer)
+        drawn = {"drawing": view.draw(network, planner.graph.spelled, SCRIPT_URL)}
     return render(
         "plan.html",
         **wording(planner.graph),
-        **(_routes(chat, planner, leg) if leg and not stopped else {}),
+        **drawn,
+        answer=answer,
         target=target,
         nearest=None if target in planner.graph else list(planner.anchors(target)),
         island=planner.island(target),
@@ -31,7 +43,31 @@ def plan_panel(chat: Chat | None) -> str:
     )
 
 
-def _routes(chat: Chat, planner: Planner, leg: Sequence[Turn]) -> dict[str, Any]:
+def _answer(chat: Chat) -> view.Walk | None:
+    """Beside a step, only a built-in fact is an answer: a taught one is stated on arriving."""
+    for turn in chat.turns(last=1):
+        facts = turn.facts
+        if turn.keyword:
+            facts = [t for t in facts if t != turn.link and t.origin not in (TAUGHT, IMPORTED)]
+        if facts:
+            first = facts[0]
+            is_backward = first.tail == turn.source and not turn.keyword
+            return view.Walk(first.tail if is_backward else first.head, facts)
+    return None
+
+
+def _lost(planner: Planner, answer: view.Walk | None) -> set[frozenset[str]]:
+    """The ends of those of its facts that have been removed since."""
+    return {
+        frozenset((fact.head, fact.tail))
+        for fact in (answer.facts if answer else ())
+        if all(t.relation != fact.relation for t in planner.between(fact.head, fact.tail))
+    }
+
+
+def _routes(
+    chat: Chat, planner: Planner, leg: Sequence[Turn], answer: view.Walk | None
+) -> dict[str, Any]:
     said, earlier = leg[-1], [turn for turn in leg[:-1] if turn.keyword]
     now, old, workspace = said, [], chat.workspace
     is_edited = bool(workspace and workspace.history(1))
@@ -61,7 +97,8 @@ def _routes(chat: Chat, planner: Planner, leg: Sequence[Turn]) -> dict[str, Any]
         view.Move(t.source, str(t.keyword), t.link, _origin(t, turns.get(t.number - 1)))
         for t in shown
     ]
-    network = view.plan_network(moves, now.routes, now.links, chat.target, old, removed)
+    crossed = removed | _lost(planner, answer)
+    network = view.plan_network(moves, now.routes, now.links, chat.target, old, crossed, answer)
     steps = {frozenset(pair) for pair in pairwise(now.route)} - removed
     return {
         "drawing": view.draw(network, planner.graph.spelled, SCRIPT_URL),

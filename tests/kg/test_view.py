@@ -1,5 +1,5 @@
 from kg.triple import Triple
-from kg.view import ROW, Move, draw, plan_network
+from kg.view import ROW, Move, Walk, draw, plan_network
 
 PARK = Triple("dog", "AtLocation", "park")
 ROUTES = [["dog", "park", "hiking", "mountain", "volcano"], ["dog", "beach", "island", "volcano"]]
@@ -73,3 +73,14 @@ def test_markup_in_a_concept_stays_text_and_no_other_host_is_named(tmp_path, mon
     assert html.count("</script>") == 2
     assert "://" not in html
     assert not list(tmp_path.iterdir())
+
+
+def test_an_answers_ends_stand_side_by_side_under_the_plan():
+    ends = ["milk", "ice", "salt", "honey"]
+    facts = [Triple("cake", "SoldWith", "dog"), *(Triple("cake", "HasA", end) for end in ends)]
+    plan = ([Move("dog", "park", PARK)], ROUTES, [PARK], "volcano")
+    before, after = (places(plan_network(*plan, answer=x)) for x in (None, Walk("dog", facts)))
+    rows = [y for name, (_, y) in after.items() if name not in before]
+    assert after.items() >= before.items()
+    assert len(set(after.values())) == len(before) + 6
+    assert after["volcano"][1] < rows[0] < rows[1] < rows[2] == rows[3] == rows[4] < rows[5]

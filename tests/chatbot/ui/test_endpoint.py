@@ -37,6 +37,9 @@ def test_the_documented_example_works_on_loopback_and_is_the_whole_api(serve):
     exec(example[1].replace("http://127.0.0.1:7860/", url), names := {})
     assert names["second"]["conversation"] == names["first"]["conversation"]
     assert names["second"]["route"][-1] == "volcano"
+    assert (names["first"]["act"], names["second"]["act"]) == ("remark", "yes")
+    head, _, tail = names["first"]["facts"][0]
+    assert {head, tail} == set(names["first"]["route"][:2])
     api = names["client"].view_api(return_format="dict")
     assert (list(api["named_endpoints"]), api["unnamed_endpoints"]) == (["/chat"], {})
 
