@@ -21,6 +21,7 @@ VIS_SCRIPT = Path(pyvis.__file__).parent / "lib" / "vis-9.1.2" / "vis-network.mi
 ROW = 84  # Pixels.
 NEIGHBOUR_ROW = 40
 ANSWER_GAP = 0.9  # Rows.
+HOP = 1.15  # Rows. A label and an arrow fit even above a name of two lines.
 SIDES = (1, -1)  # The columns of the alternatives that are shown.
 REACH = (0.3, 0.25)  # Of a box from its middle, in columns and rows.
 
@@ -138,7 +139,7 @@ def _walked(answer: Walk, top: float) -> tuple[list[Box], list[Step]]:
         if near not in boxes:  # It is no part of the walk.
             continue
         if far not in boxes:
-            places = ((x, boxes[near].row + down) for down in count(1) for x in (0, *SIDES))
+            places = ((x, boxes[near].row + HOP * down) for down in count(1) for x in (0, *SIDES))
             taken = {(box.column, box.row) for box in boxes.values()}
             boxes[far] = Box(far, *next(p for p in places if p not in taken), "answer")
         steps.append(Step(boxes[near], boxes[far], "answer", fact))

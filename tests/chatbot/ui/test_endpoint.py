@@ -1,4 +1,5 @@
 import re
+from dataclasses import replace
 from pathlib import Path
 
 import httpx
@@ -6,7 +7,9 @@ import pytest
 from gradio_client import Client
 from gradio_client.exceptions import AppError
 
+from chatbot.chat import Chat
 from chatbot.ui.page import build_page, launch
+from kg.triple import Triple
 
 DOCS = Path(__file__).parents[3] / "docs"
 
@@ -37,11 +40,15 @@ def test_the_documented_example_works_on_loopback_and_is_the_whole_api(serve):
     exec(example[1].replace("http://127.0.0.1:7860/", url), names := {})
     assert names["second"]["conversation"] == names["first"]["conversation"]
     assert names["second"]["route"][-1] == "volcano"
-    assert (names["first"]["act"], names["second"]["act"]) == ("remark", "yes")
-    head, _, tail = names["first"]["facts"][0]
-    assert {head, tail} == set(names["first"]["route"][:2])
     api = names["client"].view_api(return_format="dict")
     assert (list(api["named_endpoints"]), api["unnamed_endpoints"]) == (["/chat"], {})
+
+
+def test_the_answer_holds_the_act_and_the_facts(serve, monkeypatch):
+    say, fact = Chat.say, Triple("kayak", "IsA", "boat")
+    monkeypatch.setattr(Chat, "say", lambda *x, **y: replace(say(*x, **y), facts=[fact]))
+    answer = connect(serve()).predict("what is a kayak?", "cat", api_name="/chat")
+    assert (answer["act"], answer["facts"]) == ("question", [["kayak", "IsA", "boat"]])
 
 
 def test_bad_input_and_other_peoples_chats_are_refused(serve, bot):

@@ -31,7 +31,7 @@ def answered(bot, space, chat, facts=WALK, source="zorblat"):
 
 
 def facts_under(chat):
-    return re.findall(r'class="fact[^>]*>(.*?)(?: \(you taught this\))?<', chat_panel(chat))
+    return re.findall(r'class="fact[^>]*>(.*?)<', chat_panel(chat))
 
 
 def marks(chat):
