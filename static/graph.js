@@ -41,7 +41,10 @@ function show() {
       const isAnswer = edge.role === "answer";
       const main = isAnswer || edge.role === "said" || edge.role === "ahead";
       const mark = isAnswer && edge.mark !== "removed" ? "answer" : edge.mark;
-      let label = isAnswer || (!isTight && (main || column > 150)) ? edge.label : undefined;  // Where there is room.
+      const isAlike = (e) => e.role === "answer" && e.label === edge.label && (e.from === edge.from || e.to === edge.to);
+      // Where there is room. A fan of answers to one question has a single label.
+      const isLabelled = isAnswer ? edges.find(isAlike) === edge : !isTight && (main || column > 150);
+      let label = isLabelled ? edge.label : undefined;
       if (mark === "removed") label = "\u2715 removed";
       const color = c[mark] ?? (main ? c.said : edge.role === "old" ? c.faint : c.line);
       return { ...edge, label, color, width: mark ? 3 : main ? 2 : 1, dashes: !isAnswer && edge.role !== "said",
