@@ -195,15 +195,14 @@ def _try_out(
     """Each model's steps as a chat would choose them, and a few in words, the changed first."""
     old, new = (cast(Keyworded, systems.get(DEFAULT, steering, model)) for model in models)
     heard = [listen(systems.graphs.classifier, steering, query) for query in queries]
-    with systems.busy:
-        before, after = ([system.decide(context) for context in heard] for system in (old, new))
+    before, after = ([system.decide(context) for context in heard] for system in (old, new))
 
     def is_same(at: int) -> bool:
         return (before[at].source, before[at].keyword) == (after[at].source, after[at].keyword)
 
     def worded(system: Keyworded, at: int) -> str:
-        with systems.busy:  # With one seed, two replies differ only by what was learned.
-            return system.reply(replace(heard[at], rng=np.random.default_rng(0))).text
+        """With one seed, two replies differ only by what was learned."""
+        return system.reply(replace(heard[at], rng=np.random.default_rng(0))).text
 
     comparisons = []
     for at in sorted(range(len(heard)), key=is_same)[:SHOWN]:

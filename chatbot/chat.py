@@ -1,7 +1,8 @@
 """One conversation: the turn loop. All its state is in the store, so any process can resume it."""
 
 import threading
-from contextlib import AbstractContextManager, nullcontext
+from collections.abc import Callable, Generator
+from contextlib import closing
 from dataclasses import replace
 
 import numpy as np
@@ -10,6 +11,7 @@ from chatbot import game, safety
 from chatbot.answering import look_up
 from chatbot.inputs import one_line
 from chatbot.listening import listen
+from chatbot.relay import relay
 from chatbot.storage.conversations import Store
 from chatbot.storage.studies import OwnScore, StudyStore
 from chatbot.storage.workspaces import EVERYONE
@@ -18,7 +20,6 @@ from chatbot.systems.base import Keyworded, Move, System
 from chatbot.systems.catalog import Systems
 from chatbot.turn import Conversation, Phase, Turn, credit, lines_of
 from chatbot.workspace import Workspace
-from chatbot.writers import SERVER
 from kg.graph import Graph
 from kg.plan.planner import Planner
 from kg.words import mentions
@@ -33,6 +34,12 @@ OPENERS = (
     "It has been raining all week here.",
     "I'm learning to play the guitar.",
 )
+
+Watch = Callable[[Turn], object]
+
+
+def _unwatched(_: Turn) -> None:
+    pass
 
 
 class Chat:
@@ -59,15 +66,22 @@ class Chat:
         target: str | None = None,
         system: str | None = None,
         writer: str | None = None,
+        watch: Watch = _unwatched,
     ) -> Turn:
         """The bot's answer to a message. The turn is on disk before this returns.
 
         A new target, system or writer holds from this turn on. If the turn fails, none is kept.
+        `watch` is given the turn as it grows: its plan first, then its reply so far.
         """
         message = safety.accept_message(self._classifier, message)
         with self._lock:
             stored, past = self._store.load(self.id, self._owner, MEMORY)
-            return self._turn(stored, past, _blank(past, message), target, system, writer)
+            return self._turn(stored, past, _blank(past, message), target, system, writer, watch)
+
+    def stream(self, message: str, **changes: str | None) -> Generator[str, None, None]:
+        """The reply so far, as it grows. The last is whole and stored; stop sooner, and none is."""
+        with closing(relay(lambda watch: self.say(message, watch=watch, **changes))) as turns:
+            yield from (turn.reply for turn in turns if turn.reply)
 
     def _turn(
         self,
@@ -77,6 +91,7 @@ class Chat:
         target: str | None = None,
         system: str | None = None,
         writer: str | None = None,
+        watch: Watch = _unwatched,
     ) -> Turn:
         """From what was loaded to what is stored. In a retry, `turn` has the old reply."""
         concern = None if turn.played else safety.concern_of(self._classifier, turn.message)
@@ -88,15 +103,19 @@ class Chat:
         else:
             safety.check_target(self._classifier, turn.target)  # Older releases refused less.
             context = self._context(steering, conversation, past, turn)
-            with self._cores(conversation):
-                move = self._system(conversation, context, steering).reply(context)
+            move = self._system(conversation, context, steering).reply(_shown(context, turn, watch))
             turn = replace(_with_move(turn, move), act=context.act, avoided=list(context.avoided))
             turn = self._with_arrival(turn, conversation, context.is_ruled_out)
         self._store.add_turn(self.id, turn, conversation if conversation != stored else None)
         return turn
 
     def retry(
-        self, *, target: str | None = None, system: str | None = None, writer: str | None = None
+        self,
+        *,
+        target: str | None = None,
+        system: str | None = None,
+        writer: str | None = None,
+        watch: Watch = _unwatched,
     ) -> Turn:
         """Word the last reply anew, with any changes as in `say`.
 
@@ -109,7 +128,7 @@ class Chat:
             last = past.pop()
             turn = _blank(past, last.message, last.played)
             turn = replace(turn, number=last.number, reply=last.reply, retries=last.retries + 1)
-            return self._turn(stored, past, turn, target, system, writer)
+            return self._turn(stored, past, turn, target, system, writer, watch)
 
     def play(self) -> Turn:
         """A turn in which the bot writes the visitor's message too, steering on both sides."""
@@ -127,8 +146,7 @@ class Chat:
             context = steering.context(
                 lines_of(past), turn.target, gone, rng=rng, reached=turn.reached, speaker="user"
             )
-            with self._cores(conversation):
-                move = self._system(conversation, context, steering).reply(context)
+            move = self._system(conversation, context, steering).reply(context)
             return self._turn(conversation, past, replace(turn, message=move.text))
 
     @property
@@ -276,12 +294,6 @@ class Chat:
         model = workspace.model if workspace else None
         return self._systems.get(name, steering, model, conversation.writer)
 
-    def _cores(self, conversation: Conversation) -> AbstractContextManager[object]:
-        """A turn that waits for a server, or for its writer to load, leaves the cores to others."""
-        self._systems.writers.get(conversation.writer)
-        is_remote = self._systems.writers.resolve(conversation.writer) == SERVER
-        return nullcontext() if is_remote else self._systems.busy
-
     def _with_arrival(self, turn: Turn, conversation: Conversation, is_refused: bool) -> Turn:
         """Another target is offered once this one is reached or refused."""
         if not (turn.reached or is_refused) and mentions(turn.reply, turn.target):
@@ -314,6 +326,18 @@ def _leg(past: list[Turn], conversation: Conversation) -> list[Turn]:
 
 def _aimed(conversation: Conversation, target: str, since: int) -> Conversation:
     return replace(conversation, target=target, since=since, hidden=False, guessed=None)
+
+
+def _shown(context: Context, turn: Turn, watch: Watch) -> Context:
+    draft = replace(turn, reply="", act=context.act)
+
+    def show_plan(move: Move) -> None:
+        nonlocal draft
+        watch(draft := _with_move(draft, move))
+
+    return replace(
+        context, show_plan=show_plan, show=lambda text: watch(replace(draft, reply=text))
+    )
 
 
 def _with_move(turn: Turn, move: Move) -> Turn:

@@ -10,7 +10,8 @@ from models.discriminator import Judge
 from models.server import Server
 from models.writer.decoding import Sampler
 from models.writer.free import FreeWriter
-from models.writer.instructed import LocalModel, on_server
+from models.writer.instructed import on_server
+from models.writer.local import LocalModel
 from models.writer.prompt import Prompter
 from models.writer.reply import Writer
 from models.writer.runtime.adapter import GUIDED, LARGE, RESPONDER, VISITOR, base_of, find_adapter

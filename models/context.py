@@ -1,6 +1,6 @@
 """What a conversation gives the next line to work with: its subjects, and the routes from them."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -83,6 +83,10 @@ class Context:
     """and whether the target is that, or a kind of it."""
     answer: Answer | None = None
     """To the last line, if that asked something of the graph. From `chatbot.answering`."""
+    show_plan: Callable[[Any], object] = lambda move: None
+    """Is given the move once it is chosen,"""
+    show: Callable[[str], object] = lambda text: None
+    """and this the reply so far. Either raises if the visitor has left."""
 
     @property
     def asked(self) -> str | None:

@@ -2,7 +2,7 @@
 
 import os
 import re
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
@@ -62,20 +62,21 @@ class Server:
             raise ValueError("SEGUE_SERVER_TIMEOUT must be a number of seconds.")
         return cls(url, model, key, float(timeout or TIMEOUT)) if url else None
 
-    def complete(self, messages: Sequence[Any], temperature: float, seed: int) -> str:
-        """The model's answer, which may be empty."""
+    def complete(self, messages: Sequence[Any], temperature: float, seed: int) -> Iterator[str]:
+        """The model's answer as it comes, which may be empty."""
         import openai  # Slow to import.
 
         # No error is chained, as a server may repeat the key in its answer.
         try:
-            answer = self._client.chat.completions.create(
+            with self._client.chat.completions.create(
                 model=self.model,
                 messages=messages,
                 max_tokens=MAX_TOKENS,
                 temperature=temperature,
                 seed=seed,
-            )
-            return "".join(choice.message.content or "" for choice in answer.choices[:1])
+                stream=True,
+            ) as chunks:
+                yield from (x.delta.content or "" for chunk in chunks for x in chunk.choices[:1])
         except openai.APITimeoutError:
             raise ServerError("took too long: try again in a moment") from None
         except openai.APIConnectionError:

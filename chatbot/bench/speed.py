@@ -32,7 +32,7 @@ CANDIDATES = 8
 TOKENS = 20
 TURNS_A_REPEAT = 4
 DIALOGUES = 40  # Of the examples, on which GPT-2 in 8 bits is compared with float32,
-CHATS = 14  # and on which the responder is: one of each act.
+CHATS = 3  # and on which the responder is.
 
 
 def report(home: Path, repeats: int) -> Iterator[Row]:

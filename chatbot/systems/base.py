@@ -55,7 +55,7 @@ class Keyworded(ABC):
             return Move(teller.answer(answer, context), answer.concept, facts=answer.facts)
         if context.act == "why":
             return Move(explanation(self.steering, context.lines))
-        move = self.decide(context)
+        context.show_plan(move := self.decide(context))
         coming = self._coming(context.speaker, move)
         response = teller.answer(answer, context) if answer else None
         if teller.is_about_an_item(context):  # Any other response might make something up.

@@ -1,6 +1,5 @@
 """The loaded models, and the system that each name builds from them. A new system is added here."""
 
-import threading
 from functools import cached_property
 from pathlib import Path
 
@@ -28,8 +27,6 @@ class Systems:
         self.policy = AdaptableModel.load(find_weights(weights, ADML, POLICY), self._graph.vectors)
         self.writers = Writers(writer, server, graphs, self.judge)
         self.writer = self.writers.get()
-        self.busy = threading.Lock()
-        """Held for a turn. One uses every core, so two at once would only use more memory."""
 
     def get(
         self,

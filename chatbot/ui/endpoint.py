@@ -7,16 +7,14 @@ import gradio as gr
 from chatbot.bot import Bot
 from chatbot.ui.errors import REFUSALS, for_visitor
 from chatbot.ui.message import answer
-from chatbot.writers import SERVER
 
 OWNER = "api"  # The page's chats have other owners, so the endpoint cannot open them.
-SERVER_TURNS = 8  # Turns at once where a server may write them. Local ones still go one by one.
+TURNS = 12  # At once: enough to fill the large writer's batch, and to leave threads for the rest.
 
 
 def turns_queue(bot: Bot) -> dict[str, Any]:
     """The options of every listener that writes a reply: all wait in one queue."""
-    limit = SERVER_TURNS if SERVER in bot.systems.writers.offered else 1
-    return {"concurrency_id": "turns", "concurrency_limit": limit}
+    return {"concurrency_id": "turns", "concurrency_limit": TURNS}
 
 
 def add_endpoint(bot: Bot) -> None:

@@ -3,11 +3,10 @@
 import random
 from collections import defaultdict
 from collections.abc import Iterator
-from itertools import cycle, islice
 
 from models.transcript import Line, Transcript
 from models.writer.examples import Exchange, read_questions, read_responses
-from models.writer.instructed import INSTRUCTION, SHOTS, Message
+from models.writer.instructed import OPENING, Message, in_turns
 
 TURNS = 3
 GENERAL_SHARE = 0.15  # Of messages, those that are about no one thing.
@@ -43,16 +42,10 @@ def drills(count: int, rng: random.Random) -> Iterator[Transcript]:
 
 
 def prompted_chats(count: int, rng: random.Random) -> Iterator[list[Message]]:
-    """Chats as the instructed model sees them: its instruction, then exchanges of one act.
-
-    The last exchange stands for the visitor's message and the response to it.
-    """
+    """Chats as the instructed model sees them: its opening, then an exchange of each act."""
     by_act: dict[str, list[Exchange]] = defaultdict(list)
     for (act, _), found in read_responses().items():
         by_act[act] += found
-    for exchanges in islice(cycle(by_act.values()), count):
-        chat = [{"role": "system", "content": INSTRUCTION}]
-        for exchange in rng.sample(exchanges, SHOTS + 1):
-            chat.append({"role": "user", "content": exchange.message})
-            chat.append({"role": "assistant", "content": exchange.response})
-        yield chat
+    for _ in range(count):
+        exchanges = [rng.choice(own) for own in rng.sample([*by_act.values()], len(by_act))]
+        yield [*OPENING, *in_turns([text for x in exchanges for text in (x.message, x.response)])]

@@ -2,7 +2,7 @@
 
 import logging
 import re
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 
 import numpy as np
 
@@ -10,22 +10,27 @@ from kg.offensive import is_offensive
 from models.context import Context
 from models.server import Server
 from models.writer.checks import invents_a_life, sentences
-from models.writer.prompt import Prompter, inert, tidy
+from models.writer.prompt import inert, tidy
 from models.writer.response import Responses
-from models.writer.runtime.decoder import Decoder
 
 Message = dict[str, str]
-Complete = Callable[[Sequence[Message], float, np.random.Generator], str]
-"""A model's answer to a chat, at a temperature."""
+Complete = Callable[[Sequence[Message], float, np.random.Generator], Iterable[str]]
+"""A model's answer, in pieces, to a chat that follows OPENING, at a temperature."""
 
 INSTRUCTION = (
     "You are Segue, a friendly chatbot with no body or life. Respond to the last message in one "
     "short, plain sentence. Answer any question, but never ask one."
 )
-SHOTS = 4
+SHOTS = (
+    *("what do you drink in the morning", "I'm a bot, so I get by without any coffee."),
+    *("which planet is the biggest?", "Jupiter is the biggest planet by far."),
+    *("my train was an hour late again", "Waiting that long is a rotten start to the day."),
+    *("no, never been skiing", "Plenty of people are happier off the slopes."),
+    *("we just adopted a greyhound", "Greyhounds are famously gentle, and champion nappers too."),
+    *("i teach chemistry. it's tiring lol", "Keeping a class safe around burners takes stamina."),
+)
 LINES = 3
 LINE_LENGTH = 300  # Of a longer line, the model sees the end.
-MAX_TOKENS = 40
 TEMPERATURES = (0.0, 0.7)  # For each try. A retry starts from the last.
 # These get the examples' own words: a model would be tempted to pass as a person, or name what
 # was refused.
@@ -37,41 +42,58 @@ QUESTION = re.compile(  # The model cannot write a question mark, but may ask al
     r"^(What (?!an? )|Which|Where|Who|Why|Do you|Have you|Are you|How (?!\w+[,!.]))"
     r"|, \w+n't (it|you|they)[,.]"
 )
-PLAIN = re.compile(r"[A-Za-z0-9 .,!'%$:;/()-]+")
+
+
+def in_turns(texts: Sequence[str]) -> list[Message]:
+    return [{"role": ("user", "assistant")[n % 2], "content": x} for n, x in enumerate(texts)]
+
+
+OPENING = [{"role": "system", "content": INSTRUCTION}, *in_turns(SHOTS)]
+"""The same in every prompt, so that it is computed once."""
 
 
 class Instructed:
     def __init__(self, complete: Complete, responses: Responses) -> None:
         self._complete, self._responses = complete, responses
 
-    def respond(self, context: Context, is_fit: Callable[[str], bool]) -> str | None:
-        """None where the examples should answer, or the model's answers were unfit."""
+    def respond(
+        self, context: Context, is_fit: Callable[[str], bool], may_show: Callable[[str], bool]
+    ) -> str | None:
+        """None where the examples should answer, or the model's answers were unfit.
+
+        Words are shown as they come, once they and `may_show` pass what has been written.
+        """
         if context.act in BY_EXAMPLE or self._needs_looking_up(context) or self._is_known(context):
             return None
         messages = self.messages(context)
         for temperature in TEMPERATURES[bool(context.unwanted) :]:
-            text = _first_sentence(self._complete(messages, temperature, context.rng))
+            answer, parts, shown = "", list[str](), ""
+            for piece in self._complete(messages, temperature, context.rng):
+                parts, is_over = _opening(answer := answer + piece)
+                if is_over:
+                    break
+                text = " ".join(parts).rpartition(" ")[0]  # The last word may be unfinished.
+                if text != shown and "?" not in text and _is_a_response(text) and may_show(text):
+                    context.show(shown := text)
+            text = " ".join(part for part in parts if part.endswith((".", "!")))
             if _is_a_response(text) and is_fit(text):
                 return text
         logging.getLogger("segue").info("The model wrote no fit response, so an example is used.")
         return None
 
     def messages(self, context: Context) -> list[Message]:
-        """The likest example comes last, next to the conversation."""
+        """What follows OPENING: the likest example of the message's act, and the chat's end.
+
+        Every token of this is read anew at each turn, so the bot's line is cut to its question.
+        """
         acts = ("answer",) if context.act == "question" else ()
         scores = self._responses.alike(context, *acts)
-        messages = [{"role": "system", "content": INSTRUCTION}]
-        for shot in sorted(scores, key=scores.__getitem__)[-SHOTS:]:
-            messages.append({"role": "user", "content": shot.message})
-            messages.append({"role": "assistant", "content": shot.response})
-        lines = [line.text for line in context.lines[-LINES:]]
-        lines[-1] = context.focus or lines[-1]
-        for back, line in zip(reversed(range(len(lines))), lines, strict=True):
-            role = "assistant" if back % 2 else "user"
-            if role == messages[-1]["role"]:  # Some servers insist that the roles alternate.
-                messages.append({"role": "user", "content": "Hi."})
-            messages.append({"role": role, "content": inert(line[-LINE_LENGTH:])})
-        return messages
+        shot = max(scores, key=scores.__getitem__)
+        *earlier, last = (line.text for line in context.lines[-LINES:])
+        if earlier:  # Some servers insist that the roles alternate.
+            earlier = [earlier[0] if len(earlier) > 1 else "Hi.", sentences(earlier[-1])[-1]]
+        own = (inert(text[-LINE_LENGTH:]) for text in (*earlier, context.focus or last))
+        return in_turns([shot.message, shot.response, *own])
 
     def _is_known(self, context: Context) -> bool:
         scores = self._responses.alike(context) if context.act in ROUTINE else {}
@@ -88,58 +110,27 @@ class Instructed:
 
 
 def on_server(server: Server) -> Complete:
-    return lambda messages, heat, rng: server.complete(messages, heat, int(rng.integers(2**31)))
+    return lambda chat, heat, rng: server.complete(
+        [*OPENING, *chat], heat, int(rng.integers(2**31))
+    )
 
 
-class LocalModel:
-    """Decodes one sentence, which can hold no question mark and no markup."""
-
-    def __init__(self, decoder: Decoder, prompter: Prompter) -> None:
-        self.decoder, self._tokenizer = decoder, prompter.tokenizer
-        vocabulary = self._tokenizer.get_vocab()
-        self._open, self._close = vocabulary["<|im_start|>"], vocabulary["<|im_end|>"]
-        every = [[number] for number in range(self._tokenizer.get_vocab_size())]
-        plain = [bool(PLAIN.fullmatch(piece)) for piece in self._tokenizer.decode_batch(every)]
-        self._barred = np.where(plain, 0, -np.inf)
-        self._barred[self._close] = 0
-
-    def prompt(self, messages: Sequence[Message]) -> list[int]:
-        """In ChatML, less the first token, with which every sequence begins."""
-        ids = []
-        for message in messages:
-            text = self._tokenizer.encode(f"{message['role']}\n{message['content']}").ids
-            ids += [self._open, *text, self._close, *self._tokenizer.encode("\n").ids]
-        return [*ids[1:], self._open, *self._tokenizer.encode("assistant\n").ids]
-
-    def __call__(self, messages: Sequence[Message], heat: float, rng: np.random.Generator) -> str:
-        new = self.prompt(messages)
-        step, length, written = self.decoder.begin(len(new) + MAX_TOKENS + 1), 1, []
-        for _ in range(MAX_TOKENS):
-            places = np.arange(length, length + len(new))
-            causal = np.tri(len(new), length + len(new), length, dtype=bool)
-            (row,) = step(np.array(new), places, causal, np.array([len(new) - 1]))
-            noise = heat * rng.gumbel(size=len(row)) if heat else 0
-            length, new = length + len(new), [int((row + self._barred + noise).argmax())]
-            written += new
-            if new == [self._close] or _is_whole(self._tokenizer.decode(written)):
-                break
-        return self._tokenizer.decode(written)
-
-
-def _is_whole(text: str) -> bool:
+def is_whole(text: str) -> bool:
     """A short opening such as "Oh no!" is let run on, and so are "3." and "Mr."."""
     return len(text.split()) > 3 and bool(re.search(r"(\w{3,}|\b[a-z]{2})(?<!\d)[.!]$", text))
 
 
-def _first_sentence(answer: str) -> str:
-    """Without a reasoning model's thoughts, a speaker's name, markup, emoji or control codes."""
+def _opening(answer: str) -> tuple[list[str], bool]:
+    """Its sentences up to the first whole one, and whether more follows.
+
+    Without a reasoning model's thoughts, a speaker's name, markup, emoji or control codes.
+    """
     text = answer.rpartition("</think>")[2].partition("<think>")[0]
-    text = re.sub(r"^\W*(You|Segue):|</?\w[^>]*>", "", text)
+    text = re.sub(r"^\W*(You|Segue):|</?\w[^>]*>?", "", text)
     text = re.sub(r"\s*[\u2013\u2014]\s*", ", ", text.replace("\u2019", "'"))
-    text = tidy(" ".join(re.sub(r"[^\w\s.,?!':;&%$/()-]|_", "", text).split()))
-    parts = sentences(text)
-    whole = next((n for n in range(1, len(parts)) if _is_whole(" ".join(parts[:n]))), len(parts))
-    return " ".join(part for part in parts[:whole] if part.endswith((".", "!")))
+    parts = sentences(tidy(" ".join(re.sub(r"[^\w\s.,?!':;&%$/()-]|_", "", text).split())))
+    whole = next((n for n in range(1, len(parts)) if is_whole(" ".join(parts[:n]))), len(parts))
+    return parts[:whole], whole < len(parts)
 
 
 def _is_a_response(text: str) -> bool:

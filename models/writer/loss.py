@@ -5,7 +5,8 @@ from collections.abc import Iterable, Sequence
 import numpy as np
 
 from models.transcript import Transcript
-from models.writer.instructed import LocalModel, Message
+from models.writer.instructed import OPENING, Message
+from models.writer.local import chat_tokens
 from models.writer.prompt import Prompter
 from models.writer.runtime.decoder import Decoder
 
@@ -28,13 +29,18 @@ def mean_loss(decoder: Decoder, prompter: Prompter, transcripts: Iterable[Transc
 def response_loss(
     decoder: Decoder, prompter: Prompter, chats: Iterable[Sequence[Message]]
 ) -> float:
-    """In nats, over every token of each chat's last message, under an instructed model."""
-    model, losses = LocalModel(decoder, prompter), []
-    for *earlier, last in chats:
-        prompt = model.prompt(earlier)
-        tokens = prompt + prompter.tokenizer.encode(last["content"]).ids
-        losses.append(_losses(decoder, tokens, range(len(prompt), len(tokens))))
+    """In nats, over every token of the responses that follow the opening."""
+    losses = [_losses(decoder, *response_tokens(prompter, chat)) for chat in chats]
     return float(np.concatenate(losses).mean())
+
+
+def response_tokens(prompter: Prompter, chat: Sequence[Message]) -> tuple[list[int], list[int]]:
+    """The chat's tokens after the start token, and the places of those that are counted."""
+    counted: list[int] = []
+    for at in range(len(OPENING) + 1, len(chat), 2):
+        start = len(chat_tokens(prompter, chat[:at]))
+        counted += range(start, start + len(prompter.tokenizer.encode(chat[at]["content"]).ids))
+    return chat_tokens(prompter, chat, asks=False), counted
 
 
 def _losses(decoder: Decoder, tokens: Sequence[int], counted: Sequence[int]) -> np.ndarray:

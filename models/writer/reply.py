@@ -25,6 +25,8 @@ from models.writer.step import CAREFUL, Questions, led_in
 SHORTLIST = 4  # Examples that GPT-2 weighs,
 MARGIN = 0.15  # if their score is this near the best. Each retry takes the next of them all.
 LIKELIHOOD = 0.03  # Added to an example's score for each nat a token under GPT-2.
+DELICATE_ACTS = ("upset", "bad-news", "complaint")
+HARMLESS = 0.75  # A message that is less surely small talk is delicate too.
 OPEN = ("What else is on your mind?", "What else have you been up to?", "What shall we talk about?")
 OVER_TO_YOU = ("What would you like to talk about instead?", "What would you rather talk about?")
 # A writer that was trained on whole replies words them itself after these acts.
@@ -78,9 +80,22 @@ class Writer:
             is_new = self._may_say(text, context) and not _is_in(text, context.unwanted)
             return is_new and not self.classifier.is_harmful(text)
 
-        if self.instructed and (response := self.instructed.respond(context, is_fit)):
-            return response
-        return self._from_examples(context, source)
+        def may_show(text: str) -> bool:
+            return not (is_delicate or self._is_barred(text, context))
+
+        is_delicate = bool(self.instructed) and self._is_delicate(context)
+        response = self.instructed and self.instructed.respond(context, is_fit, may_show)
+        context.show(response := response or self._from_examples(context, source))
+        return response
+
+    def _is_delicate(self, context: Context) -> bool:
+        """Whether a response must be checked whole before any of it is shown."""
+        parts = [context.lines[-1].text, *sentences(context.lines[-1].text)]
+        return (
+            context.act in DELICATE_ACTS
+            or self.classifier.probabilities("message", parts)[:, 0].min() < HARMLESS
+            or any(self.classifier.subject(concept) != "fine" for concept in context.named)
+        )
 
     def respond_plainly(self, context: Context) -> str:
         """In words that would do whatever the message is about."""
@@ -136,11 +151,13 @@ class Writer:
         return next((text for text in ordered if not self.classifier.is_harmful(text)), None)
 
     def _may_say(self, text: str, context: Context, coming: Line | None = None) -> bool:
-        """Whether it was not said before, names nothing refused, and gives no target away."""
+        is_said = _is_in(text, [line.text for line in context.lines])
+        return not (is_said or self._is_barred(text, context, coming))
+
+    def _is_barred(self, text: str, context: Context, coming: Line | None = None) -> bool:
+        """Whether it names something refused, or gives the target away."""
         is_due = context.reached or context.is_met or (coming and coming.keyword == context.target)
-        barred = (*context.avoided, *[context.target] * (not is_due))
-        said = [line.text for line in context.lines]
-        return not (_is_in(text, said) or any(mentions(text, word) for word in barred))
+        return any(mentions(text, x) for x in (*context.avoided, *[context.target] * (not is_due)))
 
     def _unsaid(self, lines: Sequence[str], context: Context) -> str:
         return least_recent(lines, [*(line.text for line in context.lines), *context.unwanted])

@@ -37,7 +37,8 @@ class Teller:
     def answer(self, answer: Answer, context: Context) -> str:
         """The graph holds no denials, so "does it have nuts?" gets what is known, never a no."""
         if answer.note:
-            return answer.note
+            is_named = mentions(answer.note, answer.concept)
+            return answer.note if is_named else f"About {self._name(answer.concept)}: {answer.note}"
         if not answer.facts:
             return self._unsaid(UNTOLD, answer.concept, context)
         message = context.lines[-1].text

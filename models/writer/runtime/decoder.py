@@ -5,6 +5,7 @@ tokens each token sees, so a prompt is read once for all its candidates, nothing
 copied, and a finished candidate costs nothing more.
 """
 
+from collections.abc import Sequence
 from typing import Protocol
 
 import numpy as np
@@ -18,6 +19,9 @@ class Step(Protocol):
 
         `sees` is boolean, (new tokens, all tokens). The result is (wanted, vocabulary).
         """
+
+    def keep(self, first: int, slots: Sequence[int]) -> None:
+        """Cut the sequence down to its `first` tokens, and then those at `slots`, in order."""
 
 
 class Decoder(Protocol):

@@ -1,7 +1,11 @@
 """The writer on a CPU through ONNX Runtime, converted once and kept in the cache folder."""
 
 import hashlib
+import math
+import mmap
+from collections.abc import Sequence
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 from filelock import FileLock
@@ -17,7 +21,7 @@ UNSEEN = np.float32(-1e9)
 
 
 def converted(folder: Path, cache: Path) -> Path:
-    """The ONNX file for an adapter. Its name holds a key of the weights, and its own checksum."""
+    """The ONNX file for an adapter. Its name holds a key of the weights, and a checksum."""
     kind = adapter.base_of(folder)
     base = model_file(kind.repo, "model.safetensors")
     key = hashlib.sha256(base.parent.name.encode())  # The base's revision.
@@ -29,7 +33,7 @@ def converted(folder: Path, cache: Path) -> Path:
         # A lock for each base, so that GPT-2 never waits for the large model.
         with FileLock(cache / f"{kind.name}.lock"):
             for path in cache.glob(f"{stem}-*.onnx"):
-                if path.stem.endswith(_checksum(path)):
+                if path.stem.endswith(_checksum(path, cache / f"{stem}.weights")):
                     return path
                 path.unlink()
             return _write(base, folder, cache, stem)
@@ -44,18 +48,26 @@ def converted(folder: Path, cache: Path) -> Path:
 def _write(base: Path, folder: Path, cache: Path, stem: str) -> Path:
     from models.writer.runtime.convert import convert  # onnx is needed on the first start alone.
 
-    # One name for each lock, so that what a killed run left is overwritten.
-    partial = cache / f"{adapter.base_of(folder).name}.partial"
+    # The graph takes its name last, so what a killed run left is never used, and is overwritten.
+    partial, weights = (cache / f"{stem}.{kind}" for kind in ("partial", "weights"))
     try:
-        partial.write_bytes(convert(base, folder).SerializeToString())
-        return partial.replace(cache / f"{stem}-{_checksum(partial)}.onnx")
-    finally:
-        partial.unlink(missing_ok=True)
+        weights.unlink(missing_ok=True)  # Another process may have the damaged one mapped.
+        with weights.open("wb") as file:
+            partial.write_bytes(convert(base, folder, file).SerializeToString())
+        return partial.replace(cache / f"{stem}-{_checksum(partial, weights)}.onnx")
+    except BaseException:
+        for path in (partial, weights):
+            path.unlink(missing_ok=True)
+        raise
 
 
-def _checksum(path: Path) -> str:
-    with path.open("rb") as file:
-        return hashlib.file_digest(file, "sha256").hexdigest()[:16]
+def _checksum(*paths: Path) -> str:
+    """A file that is missing gives another."""
+    whole = hashlib.sha256()
+    for path in filter(Path.exists, paths):
+        with path.open("rb") as file:
+            whole.update(hashlib.file_digest(file, "sha256").digest())
+    return whole.hexdigest()[:16]
 
 
 class OnnxDecoder:
@@ -63,38 +75,49 @@ class OnnxDecoder:
         self.path = converted(folder, cache)
         self._session = open_session(self.path)
         self._start = load_file(folder / adapter.CALIBRATION)["start"]
-        self._vocabulary = self._session.get_outputs()[0].shape[-1]
 
     def begin(self, capacity: int) -> Step:
-        layers, parts, heads, head_width = self._start.shape
-        cache = np.empty((layers, parts, 1, heads, capacity, head_width), np.float32)
-        cache[:, :, 0, :, 0] = self._start
-        binding = self._session.io_binding()
+        return _Sequence(self._session, self._start, capacity)
+
+
+class _Sequence:
+    """The graph appends to the keys and values in place, so a step copies none."""
+
+    def __init__(self, session: Any, start: np.ndarray, capacity: int) -> None:
+        layers, parts, heads, head_width = start.shape
+        self._session, self._binding = session, session.io_binding()
+        self._vocabulary = session.get_outputs()[0].shape[-1]
+        shape = (layers, parts, 1, heads, capacity, head_width)
+        # NumPy's own memory comes in huge pages, so even the unused part would be taken.
+        self._cache = np.ndarray(shape, np.float32, mmap.mmap(-1, 4 * math.prod(shape)))
+        self._cache[:, :, 0, :, 0] = start
         for layer in range(layers):
             for part, name in enumerate((f"keys{layer}", f"values{layer}")):
-                shared = OrtValue.ortvalue_from_numpy(cache[layer, part])
-                binding.bind_ortvalue_input(name, shared)
-                binding.bind_ortvalue_output(f"new_{name}", shared)
+                shared = OrtValue.ortvalue_from_numpy(self._cache[layer, part])
+                self._binding.bind_ortvalue_input(name, shared)
+                self._binding.bind_ortvalue_output(f"new_{name}", shared)
 
-        def step(
-            ids: np.ndarray, positions: np.ndarray, sees: np.ndarray, wanted: np.ndarray
-        ) -> np.ndarray:
-            length = sees.shape[1]
-            if length > cache.shape[-2]:  # This also keeps `cache` alive while it is bound.
-                raise ValueError(f"{length} tokens do not fit in a sequence begun for {capacity}.")
-            feed = {
-                "ids": ids[None],
-                "positions": positions[None],
-                "mask": np.where(sees, np.float32(0), UNSEEN)[None, None],
-                "wanted": wanted,
-                "last": np.array([length - 1], np.int32),
-                "length": np.array(length, np.int32),
-            }
-            for name, value in feed.items():
-                binding.bind_cpu_input(name, value)
-            log_probs = np.empty((1, len(wanted), self._vocabulary), np.float32)
-            binding.bind_ortvalue_output("log_probs", OrtValue.ortvalue_from_numpy(log_probs))
-            self._session.run_with_iobinding(binding)
-            return log_probs[0]
+    def __call__(
+        self, ids: np.ndarray, positions: np.ndarray, sees: np.ndarray, wanted: np.ndarray
+    ) -> np.ndarray:
+        length, capacity = sees.shape[1], self._cache.shape[-2]
+        if length > capacity:
+            raise ValueError(f"{length} tokens do not fit in a sequence begun for {capacity}.")
+        feed = {
+            "ids": ids[None],
+            "positions": positions[None],
+            "mask": np.where(sees, np.float32(0), UNSEEN)[None, None],
+            "wanted": wanted,
+            "last": np.array([length - 1], np.int32),
+            "length": np.array(length, np.int32),
+        }
+        for name, value in feed.items():
+            self._binding.bind_cpu_input(name, value)
+        log_probs = np.empty((1, len(wanted), self._vocabulary), np.float32)
+        self._binding.bind_ortvalue_output("log_probs", OrtValue.ortvalue_from_numpy(log_probs))
+        self._session.run_with_iobinding(self._binding)
+        return log_probs[0]
 
-        return step
+    def keep(self, first: int, slots: Sequence[int]) -> None:
+        for layer in self._cache:  # One at a time, as indexing makes a copy.
+            layer[..., first : first + len(slots), :] = layer[..., list(slots), :]

@@ -3,7 +3,7 @@
 from collections import defaultdict
 from collections.abc import Sequence
 from pathlib import Path
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 import torch
@@ -73,23 +73,32 @@ class TorchDecoder:
     def __init__(self, model: PreTrainedModel, base: Base = GPT2) -> None:
         self._model, self._start = model, base.start
 
-    @torch.inference_mode()
     def begin(self, capacity: int) -> Step:
-        model, device, cache = self._model, self._model.device, DynamicCache()
-        model.base_model(torch.tensor([[self._start]], device=device), cache=cache)
+        return _Sequence(self._model, self._start)
 
-        @torch.inference_mode()
-        def step(
-            ids: np.ndarray, positions: np.ndarray, sees: np.ndarray, wanted: np.ndarray
-        ) -> np.ndarray:
-            mask = torch.where(torch.tensor(sees), 0.0, torch.finfo(model.dtype).min)
-            logits = model(
-                torch.tensor(ids, device=device)[None],
-                position_ids=torch.tensor(positions, device=device)[None],
-                attention_mask=mask.to(device, model.dtype)[None, None],
-                cache=cache,
-                logits_to_keep=torch.tensor(wanted, device=device),
-            ).logits
-            return logits[0].float().log_softmax(dim=-1).cpu().numpy()
 
-        return step
+class _Sequence:
+    @torch.inference_mode()
+    def __init__(self, model: PreTrainedModel, start: int) -> None:
+        self._model, self._cache = model, DynamicCache()
+        model.base_model(torch.tensor([[start]], device=model.device), cache=self._cache)
+
+    @torch.inference_mode()
+    def __call__(
+        self, ids: np.ndarray, positions: np.ndarray, sees: np.ndarray, wanted: np.ndarray
+    ) -> np.ndarray:
+        model, device = self._model, self._model.device
+        mask = torch.where(torch.tensor(sees), 0.0, torch.finfo(model.dtype).min)
+        logits = model(
+            torch.tensor(ids, device=device)[None],
+            position_ids=torch.tensor(positions, device=device)[None],
+            attention_mask=mask.to(device, model.dtype)[None, None],
+            cache=self._cache,
+            logits_to_keep=torch.tensor(wanted, device=device),
+        ).logits
+        return logits[0].float().log_softmax(dim=-1).cpu().numpy()
+
+    def keep(self, first: int, slots: Sequence[int]) -> None:
+        kept, layers = [*range(first), *slots], cast(list[Any], self._cache.layers)
+        for layer in layers:
+            layer.keys, layer.values = layer.keys[:, :, kept], layer.values[:, :, kept]

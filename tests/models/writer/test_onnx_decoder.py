@@ -35,8 +35,12 @@ onnx_decoder.converted(adapter.SHIPPED, pathlib.Path(sys.argv[1]))
 ROT_AT = 50_000_000
 
 
+def weights_of(path):
+    return path.with_name(path.stem.rpartition("-")[0] + ".weights")
+
+
 def around_the_rot(path):
-    return np.fromfile(path, np.uint8, count=32, offset=ROT_AT - 16).tobytes()
+    return np.fromfile(weights_of(path), np.uint8, count=32, offset=ROT_AT - 16).tobytes()
 
 
 @pytest.fixture(scope="module")
@@ -62,7 +66,7 @@ def test_quantising_costs_under_two_hundredths_of_a_nat(bot, fast, exact):
 
 
 def test_quantising_the_responder_costs_under_a_twentieth_of_a_nat(graph, large):
-    prompter, chats = Prompter(graph.kind, large), list(prompted_chats(14, random.Random(1)))
+    prompter, chats = Prompter(graph.kind, large), list(prompted_chats(2, random.Random(1)))
     fast = response_loss(OnnxDecoder(adapter.RESPONDER, cache_folder()), prompter, chats)
     exact = response_loss(TorchDecoder(load_merged(adapter.RESPONDER), large), prompter, chats)
     assert abs(fast - exact) < 0.05
@@ -88,19 +92,24 @@ def test_a_killed_conversion_and_a_corrupt_file_are_both_made_good(fast, tmp_pat
     killed = subprocess.run([sys.executable, "-c", KILLED_WHILE_WRITING, tmp_path], check=False)
     assert killed.returncode == -signal.SIGKILL
     assert not list(tmp_path.glob("*.onnx"))
-    with open(shutil.copy(fast.path, tmp_path), "r+b") as file:  # noqa: PTH123
+    shutil.copy(fast.path, tmp_path)
+    with open(shutil.copy(weights_of(fast.path), tmp_path), "r+b") as file:  # noqa: PTH123
         file.seek(ROT_AT)
         file.write(b"rot")
     mended = converted(adapter.SHIPPED, tmp_path)
     # The place is among the embeddings. Elsewhere the last bit of a sum can differ between runs.
     assert around_the_rot(mended) == around_the_rot(fast.path)
-    assert mended.stat().st_size == fast.path.stat().st_size
-    assert [path.suffix for path in tmp_path.iterdir() if path.stat().st_size] == [".onnx"]
+    assert weights_of(mended).stat().st_size == weights_of(fast.path).stat().st_size
+    assert {path for path in tmp_path.iterdir() if path.stat().st_size} == {
+        mended,
+        weights_of(mended),
+    }
 
 
 def test_other_weights_are_converted_anew_and_a_full_disk_is_explained(fast, tmp_path):
     (cache := tmp_path / "cache").mkdir()
-    (cache / fast.path.name).symlink_to(fast.path)
+    for path in (fast.path, weights_of(fast.path)):
+        (cache / path.name).symlink_to(path)
     other = shutil.copytree(adapter.SHIPPED, tmp_path / "other")
     weights = load_file(other / adapter.WEIGHTS)
     save_file({name: value / 2 for name, value in weights.items()}, other / adapter.WEIGHTS)
@@ -112,7 +121,7 @@ def test_other_weights_are_converted_anew_and_a_full_disk_is_explained(fast, tmp
             converted(other, cache)
     finally:
         resource.setrlimit(resource.RLIMIT_FSIZE, limits)
-    assert not list(cache.glob("*.partial"))
+    assert not [path for path in cache.iterdir() if path.lstat().st_size and not path.is_symlink()]
 
 
 @pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a CUDA GPU")

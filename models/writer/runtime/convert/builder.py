@@ -1,20 +1,28 @@
 """The ONNX nodes that both bases are made of."""
 
-from typing import Any
+import math
+from pathlib import Path
+from typing import Any, BinaryIO
 
 import numpy as np
 import onnx
 from onnx import TensorProto, helper, numpy_helper
+from onnx.external_data_helper import set_external_data
+from scipy.linalg import hadamard
 
 from models.writer.runtime.convert.weights import Affine
 
 LEVELS = 63  # Seven bits a weight: with eight, AVX2's 16-bit sums of products overflow.
 BLOCK = 32
+ROTATION = 128
+PAGE = 65536  # A constant that starts on one can be mapped into memory, on Windows too.
 CONTRIB = "com.microsoft"
 
 
 class Builder:
-    def __init__(self) -> None:
+    def __init__(self, out: BinaryIO) -> None:
+        """Large constants go straight to `out`, so that converting never holds them all."""
+        self._out = out
         self.nodes: list[onnx.NodeProto] = []
         self._model = helper.make_model(
             helper.make_graph([], "writer", [], []),
@@ -24,8 +32,14 @@ class Builder:
 
     def constant(self, array: np.ndarray) -> str:
         constants = self._model.graph.initializer
-        constants.append(numpy_helper.from_array(array, f"constant{len(constants)}"))
-        return constants[-1].name
+        tensor = numpy_helper.from_array(array, f"constant{len(constants)}")
+        if array.nbytes >= PAGE:
+            self._out.write(bytes(-self._out.tell() % PAGE))
+            set_external_data(tensor, Path(self._out.name).name, self._out.tell(), array.nbytes)
+            self._out.write(tensor.raw_data)
+            tensor.ClearField("raw_data")
+        constants.append(tensor)
+        return tensor.name
 
     def add(self, operator: str, *inputs: str, **attributes: Any) -> str:
         output = f"value{len(self.nodes)}"
@@ -43,13 +57,37 @@ class Builder:
         return outputs
 
     def linear(self, state: str, affine: Affine) -> str:
-        """Overwrites the matrix, as the output layer's is too large to copy freely."""
+        inputs = (state, *self._quantised(affine[0]), "", self.constant(affine[1]))
+        return self.add("DynamicQuantizeMatMul", *inputs, domain=CONTRIB)
+
+    def rowwise(self, state: str, affine: Affine) -> str:
+        """Each token is rounded on a scale of its own, so no visitor's row affects another's."""
+        last, unit = self.constant(np.array([-1])), self.constant(np.array(1 / 127, np.float32))
+        middle = self.constant(np.array(128, np.uint8))
+        size = self.add("ReduceMax", self.add("Abs", state), last)
+        levels = self.add("QuantizeLinear", self.add("Div", state, size), unit, middle)
+        matrix, scale = self._quantised(affine[0])
+        product = self.add(
+            "MatMulIntegerToFloat", levels, matrix, unit, scale, middle, domain=CONTRIB
+        )
+        return self.add("Add", self.add("Mul", product, size), self.constant(affine[1]))
+
+    def rotated(self, state: str, affine: Affine) -> str:
+        """Hadamard rotations spread the input's outliers over many channels (after QuaRot)."""
         matrix, bias = affine
+        size = math.gcd(len(matrix), ROTATION)
+        turn = (hadamard(size) / size**0.5).astype(np.float32)
+        blocks = self.add("Reshape", state, self.constant(np.array([-1, size])))
+        blocks = self.add("MatMul", blocks, self.constant(turn))
+        state = self.add("Reshape", blocks, self.constant(np.array([1, -1, len(matrix)])))
+        turned = turn.T @ matrix.reshape(-1, size, matrix.shape[1])
+        return self.rowwise(state, (turned.reshape(matrix.shape), bias))
+
+    def _quantised(self, matrix: np.ndarray) -> tuple[str, str]:
+        """Overwrites the matrix, as the output layer's is too large to copy freely."""
         scale = np.maximum(matrix.max(axis=0), -matrix.min(axis=0)) / LEVELS
         matrix /= scale
-        levels = self.constant(np.rint(matrix, out=matrix).astype(np.int8))
-        inputs = (state, levels, self.constant(scale), "", self.constant(bias))
-        return self.add("DynamicQuantizeMatMul", *inputs, domain=CONTRIB)
+        return self.constant(np.rint(matrix, out=matrix).astype(np.int8)), self.constant(scale)
 
     def blockwise(self, state: str, affine: Affine) -> str:
         matrix, bias = affine

@@ -9,8 +9,8 @@ from models.writer.runtime.convert.builder import CONTRIB, Builder
 from models.writer.runtime.convert.weights import Affine, Weights
 
 
-def convert(base: Path, folder: Path) -> onnx.ModelProto:
-    weights, graph = Weights(base, folder), Builder()
+def convert(base: Path, folder: Path, graph: Builder) -> onnx.ModelProto:
+    weights = Weights(base, folder)
     layers, _, heads, head_width = weights.calibration["start"].shape
 
     def affine(name: str) -> Affine:

@@ -13,8 +13,8 @@ from models.writer.runtime.convert.builder import CONTRIB, Builder
 from models.writer.runtime.convert.weights import Affine, Weights
 
 
-def convert(base: Path, folder: Path) -> onnx.ModelProto:
-    weights, graph = Weights(base, folder), Builder()
+def convert(base: Path, folder: Path, graph: Builder) -> onnx.ModelProto:
+    weights = Weights(base, folder)
     with reading(model_file(adapter.base_of(folder).repo, "config.json")) as path:
         config = json.loads(path.read_bytes())
     layers, _, shared_heads, head_width = weights.calibration["start"].shape
@@ -30,7 +30,7 @@ def convert(base: Path, folder: Path) -> onnx.ModelProto:
         mean, scale, after = weights.rebalanced(norm, after)
         gain = graph.constant(weights[f"model.{norm}.weight"] / scale)
         state = graph.add("SimplifiedLayerNormalization", state, gain, epsilon=epsilon)
-        return graph.linear(graph.add("Sub", state, graph.constant(mean / scale)), after)
+        return graph.rowwise(graph.add("Sub", state, graph.constant(mean / scale)), after)
 
     epsilon = config["rms_norm_eps"]
     speeds = config["rope_theta"] ** -(np.arange(0, head_width, 2) / head_width)
@@ -46,13 +46,13 @@ def convert(base: Path, folder: Path) -> onnx.ModelProto:
             for part in turned
         ]
         attended = graph.attend([*turned, values], layer, heads, shared_heads)
-        state = graph.add("Add", state, graph.linear(attended, affine(f"{name}.self_attn", "o")))
+        state = graph.add("Add", state, graph.rotated(attended, affine(f"{name}.self_attn", "o")))
         if layer == layers - 1:
             state = graph.add("Gather", state, "wanted", axis=1)
         both = affine(f"{name}.mlp", "gate", "up")
         inner = normed(state, f"{name}.post_attention_layernorm", both)
         gate, inner = graph.split(inner, np.full(2, config["intermediate_size"]))
         inner = graph.add("Mul", graph.add("QuickGelu", gate, domain=CONTRIB, alpha=1.0), inner)
-        state = graph.add("Add", state, graph.blockwise(inner, affine(f"{name}.mlp", "down")))
+        state = graph.add("Add", state, graph.rotated(inner, affine(f"{name}.mlp", "down")))
     logits = normed(state, "norm", weights.head("model.embed_tokens.weight"))
     return graph.model(logits, layers, [1, shared_heads, None, head_width])

@@ -3,6 +3,7 @@
 from pathlib import Path
 
 import numpy as np
+import torch
 from safetensors import safe_open
 from safetensors.numpy import load_file
 
@@ -16,13 +17,14 @@ Affine = tuple[np.ndarray, np.ndarray]  # (inputs, outputs) weights, and their b
 
 class Weights:
     def __init__(self, base: Path, folder: Path) -> None:
-        with reading(base):
-            self._base = safe_open(base, "torch")  # NumPy has no bfloat16.
+        self._base = base
         self.update = adapter.Lora(folder).update
         self.calibration = load_file(folder / adapter.CALIBRATION)
 
     def __getitem__(self, name: str) -> np.ndarray:
-        return self._base.get_tensor(name).float().numpy().copy()
+        """The file is opened anew, or all that was read of it would stay in memory."""
+        with reading(self._base), safe_open(self._base, "torch") as file:  # NumPy has no bfloat16.
+            return file.get_tensor(name).to(torch.float32, copy=True).numpy()
 
     def rebalanced(self, norm: str, affine: Affine) -> tuple[np.ndarray, np.ndarray, Affine]:
         """The mean to take from a norm's output, the scale to divide it by, and the new matrix.
