@@ -12,6 +12,7 @@ from typing import cast
 import numpy as np
 from accelerate import PartialState
 
+from chatbot.example_questions import ask_again
 from chatbot.listening import listen
 from chatbot.report import Comparison, Report, Response
 from chatbot.systems import DEFAULT
@@ -69,7 +70,8 @@ def adapt(systems: Systems, steering: Steering, changes: Changes) -> tuple[Weigh
         shifts, losses = few_shot.learn_gently(model, support, len(steps))
     found = _held_out(steering, lessons) if steps else _after_removals(steering, changes)
     queries = list(islice(found, QUERIES))
-    if not (steps or queries):
+    asked = list(ask_again(systems, steering, changes))
+    if not (steps or queries or asked):
         raise NothingToLearnError(
             "There is nothing to learn: no edit offers the bot a choice between a taught link "
             "and an old one. The edits are in effect all the same."
@@ -82,13 +84,15 @@ def adapt(systems: Systems, steering: Steering, changes: Changes) -> tuple[Weigh
             return move.keyword in steps.get(move.source or "", ())
         return all({move.source, move.keyword} != {*key[::2]} for key in changes.removed)
 
-    before, after = (sum(map(follows, own)) / max(1, len(own)) for own in moves)
+    marks = [[*map(follows, pair)] for pair in zip(*moves, strict=True)] + [x for _, x in asked]
+    before, after = (sum(pair[at] for pair in marks) / max(1, len(marks)) for at in (0, 1))
+    comparisons = [comparison for comparison, _ in asked] + comparisons
     others = _unrelated(systems)
     same = others.same(few_shot.choices(model, others.samples), adapted, steps)
     return shifts, Report(
         before=before,
         after=after,
-        queries=len(queries),
+        queries=len(marks),
         steps=[[lesson.source, lesson.keyword] for lesson in lessons],
         examples=list(dict.fromkeys(trial.context.lines[-1].text for trial in examples)),
         losses=losses,
@@ -96,7 +100,8 @@ def adapt(systems: Systems, steering: Steering, changes: Changes) -> tuple[Weigh
         unrelated=len(same),
         device=str(PartialState().device),
         seconds=time.perf_counter() - started,
-        comparisons=comparisons,
+        comparisons=sorted(comparisons, key=lambda one: not one.is_changed),
+        questions=changes.questions,
         left_out=max(0, len(changes.added) - MAX_TRIPLES),
     )
 

@@ -16,6 +16,8 @@ class Comparison:
     target: str
     responses: list[Response]
     """With the edits alone, then adapted. Release 0.2.0 put one with no edits first."""
+    about: str = ""
+    """The concept that an example question was put to. That has no target."""
 
     @property
     def is_changed(self) -> bool:

@@ -1,7 +1,7 @@
 """A workspace: edits to the graph, and the keyword model adapted to them."""
 
 import zlib
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from contextlib import contextmanager, suppress
 from functools import lru_cache
 
@@ -28,8 +28,9 @@ class Workspace(Editor):
 
     @property
     def questions(self) -> dict[str, str]:
-        """The example questions that are in effect, each with its relation."""
-        return self.changes.questions
+        """The example questions that are in effect, each with its relation: those adapted to."""
+        report = self.report if self.changes.questions else None
+        return report.questions if report else {}
 
     @property
     def report(self) -> Report | None:
@@ -55,7 +56,7 @@ class Workspace(Editor):
 
     @contextmanager
     def _changing(self) -> Iterator[None]:
-        """Adapts again if the change cost what was learned of a triple that stands or is new."""
+        """Adapts again if the change cost what was learned of an edit that stands or is new."""
         if not (practised := self._practised()):
             yield
             return
@@ -66,21 +67,27 @@ class Workspace(Editor):
             with suppress(NothingToLearnError):
                 self.adapt()
 
-    def _taught(self) -> set[frozenset[str]]:
-        return {frozenset((t.head, t.tail)) for t in self.changes.added.values()}
+    def _taught(self) -> set[Collection[str]]:
+        changes = self.changes
+        pairs = (frozenset((t.head, t.tail)) for t in changes.added.values())
+        return {*pairs, *changes.questions.items()}
 
-    def _practised(self) -> set[frozenset[str]]:
+    def _practised(self) -> set[Collection[str]]:
         report = self.report
-        return set(map(frozenset, report.steps)) if report else set()
+        return _learned(report) if report else set()
 
     def _adaptation(self) -> StoredAdaptation | None:
-        """The last one, unless a triple that it practised has been removed since."""
+        """The last one, unless a triple or question that it learned has been removed since."""
         if not (stored := self._store.adaptation(self.key)):
             return None
-        steps = Report.from_json(stored.report).steps
-        if not steps and stored.change != self._store.version(self.key):
-            return None  # It learned nothing, and its report was of other edits.
-        return stored if self._taught().issuperset(map(frozenset, steps)) else None
+        learned = _learned(Report.from_json(stored.report))
+        if not learned and stored.change != self._store.version(self.key):
+            return None  # Its report was of other edits.
+        return stored if learned <= self._taught() else None
+
+
+def _learned(report: Report) -> set[Collection[str]]:
+    return {*map(frozenset, report.steps), *report.questions.items()}
 
 
 @lru_cache(16)

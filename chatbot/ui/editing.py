@@ -27,7 +27,7 @@ UNCHANGED = {
     "ask": "You have that question already, so nothing changed.",
 }
 ADAPTED = " The bot is adapted to your graph as it is now."
-NOT_ADAPTED = " The bot is no longer adapted: no triple that it practised is left."
+NOT_ADAPTED = " The bot is no longer adapted: nothing that it practised is left."
 
 
 class Editing:
@@ -59,7 +59,7 @@ class Editing:
             self.notice = f"{now[0].summary}."
         elif not (self.notice or self._doubt):
             self.notice = UNCHANGED.get(self._sent.get("action", ""), "")
-        if report and report.steps and (adapted := space.report) != report:
+        if report and (report.steps or report.questions) and (adapted := space.report) != report:
             self.notice += ADAPTED if adapted else NOT_ADAPTED
 
     def _act(self) -> None:

@@ -155,6 +155,42 @@ def test_a_report_of_no_change_says_so_and_claims_no_gain(space):
     assert "once adapted" not in panel(space)
 
 
+@pytest.mark.parametrize("has_steps", [True, False])
+def test_questions_are_in_effect_once_adapted_and_while_they_stand(
+    bot, space, monkeypatch, has_steps
+):
+    def answer():
+        return bot.start("volcano", seed=0, workspace="demo").say("Fog Tea, how many shells?").reply
+
+    if not has_steps:
+        monkeypatch.setattr(adaptation, "rivals", lambda *_: [])
+    for item, price in (("Gull Bun", "2 pounds"), ("Fog Tea", "3 pounds")):
+        space.add(item, "price", price)
+        space.add(item, "contains", "sugar")
+    asked = [
+        "how many shells for a Gull Bun?",
+        "how many shells is it?",
+        "Gull Bun, how many shells?",
+    ]
+    for question in asked:
+        space.add_question(question, "price")
+    assert space.questions == {}
+    assert "3 pounds" not in answer()
+    report = space.adapt()
+    assert bool(report.steps) == has_steps
+    assert list(space.questions) == asked
+    assert "3 pounds" in answer()
+    shown = {one.message: one for one in report.comparisons if one.about == "fog tea"}
+    assert len(shown) == 3
+    assert ["3 pounds" in x.reply for x in shown["Fog Tea, how many shells?"].responses] == [
+        False,
+        True,
+    ]
+    assert "Asked about Fog Tea" in panel(space)
+    space.remove_question(asked[0])
+    assert list(space.questions) == asked[1:]
+
+
 def test_what_release_0_2_0_stored_opens_whole_and_shows(bot, space):
     text = (Path(__file__).parent / "report_0.2.0.json").read_text()
     saved, store, shipped = json.loads(text), bot.graphs.store, bot.systems.policy
