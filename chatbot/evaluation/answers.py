@@ -31,7 +31,7 @@ HEADERS = ("Method", "One hop", "Two hops", "Owned up", "Own wording", "Others u
 ARRIVALS, EDITS = 3, 4  # For each graph.
 ANSWERS = ("yes", "sometimes", "not really", "sure")
 ELSEWHERE = "volcano"  # The target, while a question is asked.
-PLAIN_PACE = 0.0  # Sets plain fine-tuning's step size. Tuned on the validation graphs.
+PLAIN_PACE = 0.02  # Sets plain fine-tuning's step size. Tuned on the validation graphs.
 NO_MATCH = 0.6  # Under this cosine the nearest triple is no answer. Tuned likewise.
 MEASURES = {
     1: "One-hop questions answered rightly",

@@ -21,7 +21,7 @@ from models.training.adml import Settings, descend
 from models.weights import READER, WORDINGS, find_weights, load_weights
 
 REMEMBERED = 8192
-DARING = 1.0  # Nats against saying that it was not told. More answers more, rightly and wrongly.
+PACE = 0.45  # An owner teaches several wordings, so less than the learned step disturbs less.
 
 Asked = tuple[str, Sequence[Path]]
 """A masked question, and the paths from its concept."""
@@ -53,7 +53,7 @@ class Reader:
         ends = [end for _, paths in asked for end in _ends(paths)]
         return Reading(
             trees,
-            self._scorer(padded, mask, links, trees) - DARING * (trees.kind == GATES.index(UNTOLD)),
+            self._scorer(padded, mask, links, trees),
             torch.nn.functional.normalize(padded.sum(dim=1)),
             grams_of(questions),
             [end[0].way if isinstance(end, tuple) and len(end) == 1 else None for end in ends],
@@ -78,6 +78,7 @@ class Reader:
         reader = copy.copy(self)
         reader.wordings = learner = copy.deepcopy(wordings or self.wordings).to(device)
         learner.forget([*dict.fromkeys(ways)])
+        learner.share = PACE
         support = self.read(asked, [(way,) for way in ways]).to(device)
         weights, _ = descend(learner, support, Settings.inner_steps)
         learner.memory = weights["memory"].detach()

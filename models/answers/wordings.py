@@ -52,6 +52,8 @@ class Wordings(Learner):
         self.salience = nn.Parameter(torch.zeros(BUCKETS))
         self.meaning = nn.Linear(WIDTH, MEANING)
         self.pace = nn.Parameter(torch.zeros(()))
+        self.share = 1.0
+        """Of the learned step size."""
         self.forget([])
 
     def forget(self, ways: Sequence[Way]) -> None:
@@ -71,7 +73,7 @@ class Wordings(Learner):
         return reading.trees.loss(self.scores(reading), reading.is_right) @ reading.weights
 
     def rates(self) -> Mapping[str, Tensor]:
-        return {"memory": FIRST_RATE * (SCALE * self.pace).exp()}
+        return {"memory": self.share * FIRST_RATE * (SCALE * self.pace).exp()}
 
 
 def grams_of(questions: Sequence[str]) -> Tensor:
