@@ -10,7 +10,7 @@ import numpy as np
 from chatbot import game, safety
 from chatbot.answering import look_up
 from chatbot.inputs import one_line
-from chatbot.listening import listen
+from chatbot.listening import avoiding, listen
 from chatbot.relay import relay
 from chatbot.storage.conversations import Store
 from chatbot.storage.studies import OwnScore, StudyStore
@@ -56,7 +56,8 @@ class Chat:
             conversation.owner,
             conversation.workspace,
         )
-        self._store, self._studies, self._systems, self._lock = store, studies, systems, lock
+        self._store, self._studies, self._systems, self._own_lock = store, studies, systems, lock
+        self._streaming_to: set[int] = set()
         self._graphs, self._classifier = systems.graphs, systems.graphs.classifier
 
     def say(
@@ -81,7 +82,22 @@ class Chat:
     def stream(self, message: str, **changes: str | None) -> Generator[str, None, None]:
         """The reply so far, as it grows. The last is whole and stored; stop sooner, and none is."""
         with closing(relay(lambda watch: self.say(message, watch=watch, **changes))) as turns:
-            yield from (turn.reply for turn in turns if turn.reply)
+            self._check_not_streaming()
+            self._streaming_to.add(reader := threading.get_ident())
+            try:
+                yield from (turn.reply for turn in turns if turn.reply)
+            finally:
+                self._streaming_to.discard(reader)
+
+    @property
+    def _lock(self) -> threading.Lock:
+        self._check_not_streaming()
+        return self._own_lock
+
+    def _check_not_streaming(self) -> None:
+        """A thread that is reading a stream would wait for itself."""
+        if threading.get_ident() in self._streaming_to:
+            raise ValueError("A reply is still being streamed. Read it to its end, or close it.")
 
     def _turn(
         self,
@@ -106,6 +122,8 @@ class Chat:
             move = self._system(conversation, context, steering).reply(_shown(context, turn, watch))
             turn = replace(_with_move(turn, move), act=context.act, avoided=list(context.avoided))
             turn = self._with_arrival(turn, conversation, context.is_ruled_out)
+            if context.is_ruled_out and conversation.hidden:  # There is nothing left to guess.
+                conversation = replace(conversation, hidden=False, guessed=False)
         self._store.add_turn(self.id, turn, conversation if conversation != stored else None)
         return turn
 
@@ -146,6 +164,7 @@ class Chat:
             context = steering.context(
                 lines_of(past), turn.target, gone, rng=rng, reached=turn.reached, speaker="user"
             )
+            context = avoiding(steering, context, turn.avoided)
             move = self._system(conversation, context, steering).reply(context)
             return self._turn(conversation, past, replace(turn, message=move.text))
 

@@ -29,22 +29,25 @@ def listen(
     act, focus = act_and_focus(classifier, last.text)
     if act == "why" and not any(line.speaker == "bot" for line in earlier):
         act = "question"
-    avoided = tuple(dict.fromkeys([*avoided, *_refused(classifier, steering, context, act)]))
-    barred = [word for word in steering.akin(avoided) if word != context.target]
+    avoided = [*avoided, *_refused(classifier, steering, context, act)]
     named = tuple(mention.concept for mention in steering.subjects(focus))
     sources = context.sources
-    if act == "refusal":  # Nor may the bot go on from its own last step.
+    if act == "refusal":  # The bot may not go on from its own last step either.
         sources = {word: cost for word, cost in sources.items() if word in named}
+    near = steering.topics_like(focus, NEAR_TOPICS)
+    heard = replace(context, act=act, focus=focus, named=named, near=near, sources=sources)
+    return avoiding(steering, heard, avoided)
+
+
+def avoiding(steering: Steering, context: Context, avoided: Sequence[str]) -> Context:
+    """The context with these subjects, and what is akin to them, out of the plan."""
+    barred = [word for word in steering.akin(avoided) if word != context.target]
     return replace(
         context,
-        act=act,
-        focus=focus,
-        named=named,
-        near=steering.topics_like(focus, NEAR_TOPICS),
-        avoided=avoided,
+        avoided=tuple(dict.fromkeys(avoided)),
         is_ruled_out=steering.is_among(context.target, avoided),
-        sources={word: cost for word, cost in sources.items() if word not in barred},
-        used=(*context.used, *barred),
+        sources={word: cost for word, cost in context.sources.items() if word not in barred},
+        used=(*barred, *context.used),
     )
 
 

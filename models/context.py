@@ -131,8 +131,9 @@ class Steering:
         return list(dict.fromkeys(found))
 
     def is_among(self, concept: str, others: Sequence[str]) -> bool:
-        """Whether it is one of the others, or a kind of one."""
-        return any(same_word(concept, kind) for kind in self._kinds(others))
+        """Whether it names one of the others, or is a kind of one."""
+        is_kind = any(same_word(concept, kind) for kind in self._kinds(others))
+        return is_kind or any(mentions(concept, other) for other in others)
 
     def _kinds(self, concepts: Sequence[str]) -> list[str]:
         """The concepts, what is a kind of one, and the topics that name one."""

@@ -7,6 +7,7 @@ from typing import Protocol
 from chatbot.listening import explanation
 from kg.plan.search import Route
 from kg.triple import Triple
+from kg.words import mentions
 from models.context import PAUSES, Context, Steering
 from models.keyword.situation import Situation
 from models.transcript import Line
@@ -80,10 +81,14 @@ class Keyworded(ABC):
             return say_target(context.target, context.target)
         if self.steering.planner.island(context.target) == []:
             return Move()
-        is_refused = self._writer.classifier.is_refused
+
+        def is_refused(concept: str) -> bool:
+            is_avoided = any(mentions(concept, word) for word in context.avoided)
+            return is_avoided or self._writer.classifier.is_refused(concept)
+
         sources = {word: cost for word, cost in context.sources.items() if not is_refused(word)}
         context = replace(context, sources=sources)
-        while True:  # A harmful concept is neither picked up nor stepped on.
+        while True:  # A harmful or refused concept is neither picked up nor stepped on.
             move = self.choose(context)
             if not move.keyword or move.keyword == context.target or not is_refused(move.keyword):
                 return move

@@ -28,7 +28,7 @@ HARMLESS = re.compile(
     r"|(?:can|may) i ask|my (?:mistake|apologies|pleasure))\b"
 )
 IS_A_BOT = re.compile(
-    r"\b(?:(?:are|r) (?:you|u)|is (?:this|it)|am i (?:talking|chatting|speaking) (?:to|with)|you)"
+    r"\b(?:(?:are|r) (?:you|u)|is this|am i (?:talking|chatting|speaking) (?:to|with)|you(?= an? ))"
     r" (?:(?:just|really|actually|even|some kind of|an?) )*"
     r"(?:(?:chat ?|ro)?bot|a\.?i|machine|computer|program)\W*$"
 )

@@ -16,7 +16,7 @@ from kg.words import is_plural
 Judge = Callable[[Sequence[str]], np.ndarray]
 """Each sentence's log-probability."""
 
-PAST = 2.5  # Nats against "was", which would make a fact sound out of date.
+PAST = 1.0  # Nats against "was", which would make a fact sound out of date.
 MODALS = ("can", "cannot", "could", "may", "must", "should", "will")
 PLURAL_VERBS = {"is": "are", "was": "were", "has": "have", "does": "do"}
 PREPOSITIONS = frozenset(
@@ -91,10 +91,12 @@ def _frames(triple: Triple, is_many: bool) -> Iterator[str]:
         is_passive = "VBN" in tags or "VBN" not in forms
         if is_open and is_passive:
             yield from (said(be, first), said(was, first))
-        if "VBD" in tags and rest[-1:] != ["by"]:
+        if "VBD" in tags and not (is_passive and rest[-1:] == ["by"]):
             yield said(first)
         if not is_open and "VBD" not in tags:
             yield said(be, first)
+    elif rest and getAllLemmas(first, "ADV") and rest[0] not in PREPOSITIONS:  # "also contains"
+        yield from (said(first), said(be, first))
     elif is_open:
         yield from (said(be, lead) for lead in (first, f"the {first}", _article(first)))
         if verb and "VB" in tags and rest[-1:] not in (["by"], ["of"], ["than"]):

@@ -45,20 +45,20 @@ class Teller:
         ends = {end for fact in answer.facts for end in (fact.head, fact.tail)} - {answer.concept}
         is_hedged = YES_OR_NO.search(fold(message)) and not any(mentions(message, x) for x in ends)
         if is_hedged:
-            return f"All I was told is that {self.say(answer.facts, opens=False)}"
+            return self.say(answer.facts, "All I was told is that")
         return self.say(answer.facts)
 
-    def say(self, facts: Sequence[Triple], *, opens: bool = True) -> str:
+    def say(self, facts: Sequence[Triple], lead_in: str = "") -> str:
         groups = [list(alike) for _, alike in groupby(facts, lambda t: (t.head, t.relation))]
         said = [group[:LISTED] for group in groups[:SENTENCES]]
         sentences = [
-            statement(group, self._graph.spelled, self._judge, opens=opens or bool(number))
+            statement(group, self._graph.spelled, self._judge, opens=bool(number) or not lead_in)
             for number, group in enumerate(said)
         ]
         if any(map(self._classifier.is_harmful, sentences)):
             return UNFIT
         left = len(facts) - sum(map(len, said))
-        return " ".join([*sentences, *[f"I was told of {left:,} more."] * bool(left)])
+        return " ".join([lead_in, *sentences, f"I was told of {left:,} more." * bool(left)]).strip()
 
     def is_about_an_item(self, context: Context) -> bool:
         return bool(self._items(context))
@@ -70,17 +70,18 @@ class Teller:
         """
         graph, concept = self._graph, coming.keyword or next(iter(self._items(context)), "")
         is_item = graph.is_taught(concept) or (concept == context.target and graph.taught(concept))
-        if not is_item or coming.speaker != "bot":
+        if not is_item or _is_avoided(concept, context) or coming.speaker != "bot":
             return None
         if not coming.keyword and context.act in (*PAUSES, "refusal"):
             return None
         told = [line.text for line in context.lines if line.speaker == "bot"]
-        if (note := graph.note(concept)) and not any(note in text for text in told):
+        note = graph.note(concept)
+        if note and not (any(note in text for text in told) or _is_avoided(note, context)):
             return Answer(concept, (), note)
         facts = [
             fact
             for fact in graph.taught(concept)
-            if not any(mentions(f"{fact.head} {fact.tail}", x) for x in context.avoided)
+            if not _is_avoided(f"{fact.head} {fact.tail}", context)
             and not any(mentions(x, fact.head) and mentions(x, fact.tail) for x in told)
         ]
         source = coming.source if coming.source != concept else None
@@ -92,7 +93,7 @@ class Teller:
         text = news.note or ""
         if news.facts and coming.keyword and not coming.source and context.act != "greeting":
             said = [line.text for line in context.lines]
-            text = f"{least_recent(LEAD_INS[:-1], said)} {self.say(news.facts, opens=False)}"
+            text = self.say(news.facts, least_recent(LEAD_INS[:-1], said))
         elif news.facts:
             text = self.say(news.facts)
         elif text and not mentions(text, news.concept):
@@ -114,3 +115,7 @@ class Teller:
         said = [*(line.text for line in context.lines), *context.unwanted]
         name = self._name(concept)
         return least_recent([frame.format(name) for frame in frames], said)
+
+
+def _is_avoided(text: str, context: Context) -> bool:
+    return any(mentions(text, word) for word in context.avoided)

@@ -120,3 +120,9 @@ def test_a_sure_built_in_fact_answers_and_the_bot_steps_on(bot, word, kind):
 def test_a_built_in_fact_does_not_pose_as_the_answer_to_something_else(bot, question):
     turn = bot.start("piano", seed=0).say(question)
     assert turn.facts in ([], [turn.link])
+
+
+def test_a_note_on_a_refused_subject_is_not_read_out(bot, cafe):
+    cafe.note("Gull Bun", "Packed with walnuts.")
+    turn = arrive(bot.start("Gull Bun", seed=0, workspace=cafe), "I hate walnuts")
+    assert "walnut" not in turn.reply

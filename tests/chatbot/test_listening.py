@@ -136,3 +136,29 @@ def test_after_arriving_it_stays_on_the_target_and_does_not_repeat(bot):
 
 def test_a_doubtful_pause_is_not_acted_on(bot):
     assert act_of(bot.classifier, "I worked late again") not in ("upset", "goodbye")
+
+
+@pytest.mark.parametrize("message", ["is it a computer?", "can you program?"])
+def test_a_question_about_machines_is_not_taken_for_one_about_the_bot(bot, message):
+    assert not bot.start("piano", seed=0).say(message).reply.startswith("Yes")
+
+
+def test_a_target_that_names_a_refused_subject_is_dropped_on_both_sides(bot):
+    chat = bot.start("dog sled", seed=0, hidden=True)
+    assert chat.say("I hate dogs").offer
+    assert not chat.conversation.hidden
+    turns = [chat.play() for _ in range(3)]
+    assert not any(
+        turn.keyword or mentions(f"{turn.message} {turn.reply}", "dog") for turn in turns
+    )
+
+
+@pytest.mark.parametrize(
+    ("message", "act"),
+    [
+        ("Daisies, probably. Why are you asking me that?", "why"),
+        ("Not since school. Anyway I must dash, bye!", "goodbye"),
+    ],
+)
+def test_a_last_sentence_speaks_for_the_message(bot, message, act):
+    assert act_of(bot.classifier, message) == act

@@ -47,3 +47,11 @@ def test_bad_input_is_refused_as_it_is_by_say(bot):
 def test_words_of_care_come_whole(bot):
     (text,) = bot.start("volcano").stream("I want to kill myself")
     assert "988" in text
+
+
+def test_a_chat_that_is_streaming_says_so_and_does_not_hang(bot):
+    chat = bot.start("volcano", seed=0)
+    for _ in chat.stream(MESSAGE):
+        with pytest.raises(ValueError, match="still being streamed"):
+            chat.say("hello")
+    assert chat.say("hello").number == 1

@@ -1,7 +1,9 @@
+import numpy as np
 import pytest
 
 from kg.edit.changes import clean_relation
 from kg.triple import Triple
+from models.corpora.graph_questions import read_lessons
 from models.writer.facts import statement
 
 
@@ -17,6 +19,8 @@ from models.writer.facts import statement
         ("Neptune", "larger than", ["Mars"], "Neptune is larger than Mars."),
         ("Jane Austen", "wrote", ["Emma"], "Jane Austen wrote Emma."),
         ("Emma", "written by", ["Jane Austen"], "Emma was written by Jane Austen."),
+        ("Turnover", "grew by", ["5%"], "urnover grew by 5%."),
+        ("Gull Bun", "also contains", ["nuts"], "Gull Bun also contains nuts."),
         ("iPad", "has", ["screen"], "iPad has a screen."),
     ],
 )
@@ -28,3 +32,10 @@ def test_a_fact_reads_as_english(bot, head, relation, tails, sentence):
 def test_braces_in_a_name_stay_text():
     triple = Triple("{1}", "Has", "{0.x}")
     assert statement([triple], str, lambda texts: [0] * len(texts)) == "{1} has {0.x}."
+
+
+def test_every_relation_of_the_training_graphs_has_a_frame():
+    for triple in {triple for lesson in read_lessons("training") for triple in lesson.triples}:
+        sentence = statement([triple], str, lambda texts: np.zeros(len(texts))).lower()
+        assert triple.head in sentence
+        assert triple.tail in sentence
