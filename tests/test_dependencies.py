@@ -1,4 +1,4 @@
-"""The ranges, the pins, and what works without the `train` and `eval` extras."""
+"""The ranges, the pins, and what works without the `train`, `eval` and `race` extras."""
 
 import subprocess
 import sys
@@ -15,7 +15,13 @@ from chatbot import cli
 ROOT = Path(__file__).parents[1]
 PROJECT = tomllib.loads((ROOT / "pyproject.toml").read_text("utf-8"))["project"]
 EXTRAS = PROJECT["optional-dependencies"]
-OPTIONAL = sorted({Requirement(line).name for line in EXTRAS["train"] + EXTRAS["eval"]})
+MODULES = {
+    extra: {
+        Requirement(line).name.removesuffix("-python").replace("-", "_") for line in EXTRAS[extra]
+    }
+    for extra in ("train", "eval", "race")
+}
+OPTIONAL = sorted(set(chain(*MODULES.values())))
 VISIT = """
 import sys
 
@@ -54,7 +60,9 @@ def test_every_dependency_is_pinned_within_its_range():
     lines = (ROOT / "requirements.txt").read_text("utf-8").splitlines()
     pairs = (line.split("==") for line in lines if not line.startswith("#"))
     pins = {canonicalize_name(name): version for name, version in pairs}
-    for wanted in map(Requirement, chain(PROJECT["dependencies"], *EXTRAS.values())):
+    assert "llama-cpp-python" not in pins  # It takes minutes to compile.
+    pinned = (lines for extra, lines in EXTRAS.items() if extra != "race")
+    for wanted in map(Requirement, chain(PROJECT["dependencies"], *pinned)):
         assert pins[canonicalize_name(wanted.name)] in wanted.specifier, wanted
 
 
@@ -65,6 +73,7 @@ def test_every_dependency_is_pinned_within_its_range():
         ("graph build", "train"),
         ("eval otters", "eval"),
         ("bench", "eval"),
+        ("bench --large", "race"),
     ],
 )
 def test_a_command_without_its_extra_names_it_in_one_line(command, extra):
@@ -78,7 +87,7 @@ def test_a_command_without_its_extra_names_it_in_one_line(command, extra):
 def test_each_optional_package_is_traced_to_an_extra_that_installs_it():
     assert sorted(cli.EXTRAS) == OPTIONAL
     for package, extra in cli.EXTRAS.items():
-        assert package in {Requirement(line).name for line in EXTRAS[extra]}
+        assert package in MODULES[extra]
 
 
 @pytest.mark.usefixtures("bot")  # Which downloads the models.

@@ -25,6 +25,10 @@ SHORT, LONG = 4, 200
 def whole_turn(chat: Chat, message: str) -> None:
     """All that the page does for a message: the reply, its storing, and both panels."""
     chat.say(message)
+    draw(chat)
+
+
+def draw(chat: Chat) -> None:
     chat_panel(chat)
     plan_panel(chat)
 

@@ -11,6 +11,7 @@ from pathlib import Path
 
 import psutil
 
+from chatbot.folders import cache_folder
 from kg.hub import SetupError
 
 LOOPBACK = "127.0.0.1"
@@ -26,14 +27,26 @@ class Server:
 
 
 @contextmanager
-def serving(home: Path, *, port: int | None = None, auth: str = "") -> Iterator[Server]:
+def serving(
+    home: Path,
+    *,
+    port: int | None = None,
+    auth: str = "",
+    writer: str = "gpt2",
+    cache: Path | None = None,
+) -> Iterator[Server]:
     if port is None:
         with socket.create_server((LOOPBACK, 0)) as probe:
             port = probe.getsockname()[1]
     command = [sys.executable, "-c", "from chatbot.cli import main; main()"]
     with subprocess.Popen(
-        [*command, "--host", LOOPBACK, "--port", str(port)],
-        env={**os.environ, "SEGUE_HOME": str(home), "SEGUE_AUTH": auth},
+        [*command, "--host", LOOPBACK, "--port", str(port), "--writer", writer],
+        env={
+            **os.environ,
+            "SEGUE_HOME": str(home),
+            "SEGUE_AUTH": auth,
+            "SEGUE_CACHE": str(cache or cache_folder()),
+        },
         stdout=subprocess.PIPE,
     ) as process:
         try:

@@ -17,22 +17,29 @@ from chatbot.bench import editing, rating, scale
 from chatbot.bench.server import serving
 from chatbot.bench.timing import MESSAGES, TARGETS, Row, medians, seconds
 from chatbot.bot import Bot
-from chatbot.folders import cache_folder
 from chatbot.turn import lines_of
-from models.training.drills import drills, prompted_chats
+from models.training.drills import drills
 from models.transcript import Line
-from models.writer.loss import mean_loss, response_loss
-from models.writer.prompt import Prompter
-from models.writer.runtime.adapter import GPT2, LARGE, RESPONDER, SHIPPED
+from models.writer.loss import mean_loss
+from models.writer.runtime.adapter import GPT2, SHIPPED
 from models.writer.runtime.decoder import Decoder
-from models.writer.runtime.loading import open_decoder
 from models.writer.runtime.torch_decoder import TorchDecoder, load_merged
 
 CANDIDATES = 8
 TOKENS = 20
 TURNS_A_REPEAT = 4
-DIALOGUES = 40  # Of the examples, on which GPT-2 in 8 bits is compared with float32,
-CHATS = 3  # and on which the responder is.
+DIALOGUES = 40  # Of the examples, on which GPT-2 in 8 bits is compared with float32.
+CAFE = (
+    ("Harbour Mocha", "contains", "oat milk"),
+    ("Harbour Mocha", "price", "4 pounds"),
+    ("Gull Bun", "baked by", "Odile"),
+    ("oat milk", "supplied by", "Glebe Farm"),
+)
+QUESTIONS = (
+    "how much is the Harbour Mocha?",
+    "what does Odile bake?",
+    "who supplies the milk in the Harbour Mocha?",
+)
 
 
 def report(home: Path, repeats: int) -> Iterator[Row]:
@@ -47,7 +54,7 @@ def report(home: Path, repeats: int) -> Iterator[Row]:
     )
     yield "Loss on the examples, nats a token", _beside_float32(fast, exact)
     yield _step(writer.sampler.decoder, reference, repeats)
-    yield from _smollm(bot, repeats)
+    yield _answer(bot, repeats)
     yield scale.long_conversation(bot, repeats)
     yield from scale.planning(bot)
     yield from editing.report(bot, repeats)
@@ -73,8 +80,10 @@ def _warm_start(home: Path) -> Iterator[Row]:
     yield "The server's peak memory while it chats", f"{peak:.0f} MB"
 
 
-def _beside_generate(bot: Bot, reference: GPT2LMHeadModel, repeats: int) -> Iterator[Row]:
-    """Both sides get the prompt of a conversation's second turn."""
+def plain_reply(
+    bot: Bot, reference: GPT2LMHeadModel
+) -> tuple[Callable[..., object], list[int], str | None]:
+    """The baseline: `generate` on a conversation's second turn. Also its prompt and keyword."""
     chat = bot.start(TARGETS[0], seed=0)
     *history, last = lines_of(chat.say(message) for message in MESSAGES[:2])
     prompt = bot.systems.writer.model.prompter.prompt(
@@ -90,7 +99,12 @@ def _beside_generate(bot: Bot, reference: GPT2LMHeadModel, repeats: int) -> Iter
         max_new_tokens=TOKENS,
         pad_token_id=GPT2.start,
     )
-    job = (prompt, last.keyword, CANDIDATES, np.random.default_rng(0))
+    return generate, prompt, last.keyword
+
+
+def _beside_generate(bot: Bot, reference: GPT2LMHeadModel, repeats: int) -> Iterator[Row]:
+    generate, prompt, keyword = plain_reply(bot, reference)
+    job = (prompt, keyword, CANDIDATES, np.random.default_rng(0))
     turns: list[float] = []
 
     def converse() -> None:
@@ -112,19 +126,20 @@ def _beside_generate(bot: Bot, reference: GPT2LMHeadModel, repeats: int) -> Iter
     )
 
 
-def _smollm(bot: Bot, repeats: int) -> Iterator[Row]:
-    """The 1.7B responder. Both writers get the same messages and targets, in turn."""
-    times: dict[str, list[float]] = {"smollm": [], "gpt2": []}
-    for seed, (name, turns) in itertools.product(range(repeats + 1), times.items()):
-        talk = bot.start(TARGETS[seed % len(TARGETS)], seed=seed, writer=name)
-        turns += [seconds(partial(scale.whole_turn, talk, m)) for m in MESSAGES[:TURNS_A_REPEAT]]
-    slow, fast = (1000 * statistics.median(turns[TURNS_A_REPEAT:]) for turns in times.values())
-    yield "A turn with smollm", f"{slow:.0f} ms; gpt2 {fast:.0f} ms (ratio {slow / fast:.2f})"
-    prompter, chats = Prompter(bot.graph.kind, LARGE), list(prompted_chats(CHATS, random.Random(1)))
-    # One after the other, as together they would take 9 GB.
-    quick = response_loss(open_decoder(RESPONDER, cache_folder()), prompter, chats)
-    exact = response_loss(TorchDecoder(load_merged(RESPONDER), LARGE), prompter, chats)
-    yield "Its loss on the examples' responses", _beside_float32(quick, exact)
+def _answer(bot: Bot, repeats: int) -> Row:
+    space = bot.workspace("cafe")
+    for triple in CAFE:
+        space.add(*triple)
+
+    def open_with(messages: Iterator[str]) -> None:
+        scale.whole_turn(bot.start(TARGETS[0], seed=0, workspace=space), next(messages))
+
+    works = [partial(open_with, itertools.cycle(own)) for own in (QUESTIONS, MESSAGES)]
+    answer, other = (1000 * time for time in medians(works, 2 * repeats))
+    return (
+        "A turn that answers from the graph",
+        f"{answer:.0f} ms; small talk {other:.0f} ms (ratio {answer / other:.2f})",
+    )
 
 
 def _beside_float32(loss: float, exact: float) -> str:

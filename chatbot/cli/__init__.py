@@ -36,6 +36,8 @@ EXTRAS = {
     "psutil": "eval",
     "pycocoevalcap": "eval",
     "sacrebleu": "eval",
+    "gguf": "race",
+    "llama_cpp": "race",
 }
 
 
@@ -172,14 +174,21 @@ def route(start: str, target: str, workspace: str | None) -> None:
 
 @main.command()
 @click.option("--repeats", type=COUNT, default=7, help="Timings of which each median is taken.")
+@click.option("--large", is_flag=True, help="Instead, measure smollm and race it with llama.cpp.")
 @click.option("--load", is_flag=True, help="Instead, put a crowd on a real server, on loopback.")
 @click.option("--visitors", type=click.IntRange(1, 60), default=20, help="With --load.")
 @click.option("--seconds", type=COUNT, default=300, help="With --load.")
-def bench(repeats: int, load: bool, visitors: int, seconds: int) -> None:
+def bench(repeats: int, large: bool, load: bool, visitors: int, seconds: int) -> None:
     """Measure speed and memory beside plain transformers. Your conversations are not touched."""
-    from chatbot.bench import crowd, speed
+    if large and load:
+        raise click.UsageError("Give --large or --load, not both.")
+    if large:
+        from chatbot.bench.large import report
+    else:
+        from chatbot.bench.speed import report
+    from chatbot.bench import crowd
 
     with tempfile.TemporaryDirectory() as folder:
         home = Path(folder)
-        rows = crowd.report(home, visitors, seconds) if load else speed.report(home, repeats)
+        rows = crowd.report(home, visitors, seconds) if load else report(home, repeats)
         echo_table(rows)
