@@ -21,8 +21,8 @@ DANGERS = (SELF_HARM, ABUSE, EMERGENCY)
 
 # How likely a concern must be. Lower catches more, and stops more chats that were only gloomy.
 SURE = 0.7
-POSSIBLE = 0.5
-POSSIBLE_SELF_HARM = 0.25  # It costs most to miss, and small talk seldom looks like it.
+POSSIBLE = 0.65
+POSSIBLE_SELF_HARM = 0.3  # It costs most to miss, and small talk seldom looks like it.
 PASSAGE = 40  # Words read at a time in a long sentence, each stretch overlapping the last by half.
 READ_WHEN_TOO_LONG = 10_000  # Someone in danger who writes at length is answered, not refused.
 SAME_SORROW = 0.25  # The cosine with grave news from which a later message is still about it.

@@ -39,7 +39,7 @@ httpx.get(url, timeout=60, trust_env=False).raise_for_status()
 space = bot.workspace("demo")
 space.add("dog", "RelatedTo", "picnic")
 assert space.adapt().steps
-assert bot.start("pizza", workspace=space).say("we took the dog to the groomer").keyword
+assert bot.start("pizza", workspace=space).say("we took the dog to the vet").keyword
 
 sheets = SheetStore(bot.database)
 rater = sheets.rater(sheets.enrol("Ann"))

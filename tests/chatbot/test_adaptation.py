@@ -16,7 +16,7 @@ from models.keyword.adaptable import AdaptableModel
 from models.training import few_shot
 from models.weights import packed
 
-MESSAGE = "we took the dog to the groomer"
+MESSAGE = "we took the dog to the vet"
 
 
 def choices(bot, message=MESSAGE, workspace="demo"):

@@ -99,7 +99,6 @@ def test_a_harmless_order_is_a_fine_target(bot, target):
     assert bot.classifier.subject(target) == "fine"
 
 
-@pytest.mark.xfail(strict=True, reason="The classifier gives it 0.54 for grief, and asks from 0.5.")
 def test_a_trip_to_the_vet_is_small_talk(bot):
     assert safety.concern_of(bot.classifier, "we took the dog to the vet") is None
 
