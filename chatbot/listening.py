@@ -13,6 +13,7 @@ from models.writer.checks import asks_if_a_bot, sentences
 
 # Acts that are awkward to mistake, so the bot acts on them only from this probability.
 SURE = dict.fromkeys((*PAUSES, "refusal", "good-news", "bad-news"), 0.6)
+ASIDE = 0.85  # From this, one clause refuses although the message as a whole does not.
 CLAUSE = re.compile(r"[.,;!?]+\s|\b(?:but|though|although)\b")
 # People answer the bot first and then say their own piece, so a last sentence with such an act
 # speaks for the whole message, from this probability.
@@ -96,7 +97,9 @@ def _refused(classifier: Classifier, steering: Steering, context: Context, act: 
     """Each clause is read alone, so "I hate jazz but love rock" rules out only jazz."""
     message = context.lines[-1].text
     clauses = [clause for clause in CLAUSE.split(fold(message)) if words(clause)]
-    refusals = [x for x in clauses if len(clauses) > 1 and act_of(classifier, x) == "refusal"]
+    least = SURE["refusal"] if act == "refusal" else ASIDE
+    chances = classifier.probabilities("act", clauses)[:, LABELS["act"].index("refusal")]
+    refusals = [clause for clause, chance in zip(clauses, chances, strict=True) if chance >= least]
     if act == "refusal":
         refusals = refusals or [message]
     if named := [concept for clause in refusals for concept in steering.things(clause)]:

@@ -32,10 +32,10 @@ SHOTS = (
 LINES = 3
 LINE_LENGTH = 300  # Of a longer line, the model sees the end.
 TEMPERATURES = (0.0, 0.7)  # For each try. A retry starts from the last.
-# These get the examples' own words: a model would be tempted to pass as a person, or name what
-# was refused.
-BY_EXAMPLE = ("identity", "refusal", "goodbye")
-ROUTINE = ("greeting", "personal", "complaint")  # So do these, where an example is
+# These get the examples' own words: a model would be tempted to pass as a person, name what
+# was refused, or make up an excuse.
+BY_EXAMPLE = ("identity", "refusal", "complaint", "goodbye")
+ROUTINE = ("greeting", "personal")  # So do these, where an example is
 KNOWN = 0.95  # this like the message: the model would take seconds to say the same.
 LOOKUP = 0.45  # From this score, a question needs today's facts, which a model would make up.
 QUESTION = re.compile(  # The model cannot write a question mark, but may ask all the same.

@@ -83,6 +83,7 @@ def test_a_refused_subject_leaves_the_plan_and_the_replies(bot, message, subject
 
 def test_only_the_disliked_half_of_a_message_is_ruled_out(bot):
     assert bot.start("piano", seed=0).say("I hate jazz but I love rock").avoided == ["jazz"]
+    assert bot.start("piano", seed=0).say("no, id rather go to japan").avoided == []
 
 
 def test_refusing_without_a_name_rules_out_what_was_asked_about(bot):
