@@ -1,5 +1,5 @@
 // Runs when a panel loads. Its buttons, forms, files and drawings go to the server as actions.
-// A button whose action is another panel's names an event of its own.
+// A button whose action is another panel's, or waits for a writer, names an event of its own.
 const send = (fields) => {
   if (document.body.classList.contains("waiting")) return;
   trigger(fields.event ?? "submit", { ...element.querySelector("section")?.dataset, ...fields });

@@ -6,6 +6,7 @@ window.segue = {
   chosen: [null, null],  // The system and the writer.
   outbox: [],  // Messages and guesses, oldest first.
   drafts: {},  // Text for a box that is not on the page yet.
+  reply: null,  // The turn that is being written: see drafts.py.
   retyped: null,  // A target that was typed during an action, whose answer must not replace it.
   doubtful: null,  // The text that has been sent but not answered.
   hasArrived: false,
@@ -15,7 +16,9 @@ window.segue = {
   hold(waiting) {
     this.waiting = waiting;
     document.body.classList.toggle("waiting", waiting);
-    if (!waiting) setTimeout(() => this.flush());
+    if (waiting) return;
+    this.showDraft("");
+    setTimeout(() => this.flush());
   },
 
   begin(values) {
@@ -79,7 +82,29 @@ window.segue = {
       const line = Object.assign(document.createElement("p"), { className: "line unsent", textContent: value });
       document.querySelector(".chat .log > div").append(line);
     }
+    this.placeDraft();
     if (next) document.querySelector(".chat .log").scrollTop = 0;  // Its end, as it is reversed.
+  },
+
+  showDraft(json) {
+    this.reply = json && this.waiting ? JSON.parse(json) : null;
+    this.placeDraft();
+  },
+
+  // Screen readers pass over the draft, and announce the whole reply when it joins the log.
+  // The log has no other aside, so Gradio cannot patch the draft into that reply.
+  placeDraft() {
+    document.querySelector(".chat .draft")?.remove();
+    if (!this.reply) return;
+    const { message, reply, isRetry } = this.reply;
+    const make = (tag, className, textContent) => Object.assign(document.createElement(tag), { className, textContent });
+    const draft = make("aside", isRetry ? "draft anew" : "draft", "");
+    draft.setAttribute("aria-hidden", "true");
+    const isTyped = Boolean(this.outbox[0]?.isSent);  // Else it was a button, and has no line yet.
+    if (!isTyped && !isRetry) draft.append(make("p", "line opener", message));
+    draft.append(make("p", "line words", reply));
+    const log = document.querySelector(".chat .log > div");
+    log.insertBefore(draft, log.querySelectorAll(".unsent")[Number(isTyped)] ?? null);
   },
 
   giveBack() {

@@ -10,11 +10,14 @@ import numpy as np
 from gradio.events import Dependency
 
 from chatbot.bot import Bot
+from chatbot.relay import relay
 from chatbot.systems import DEFAULT
 from chatbot.ui import panels
+from chatbot.ui.drafts import Drafts, Update, draft_carrier
 from chatbot.ui.editor_column import EditorColumn
 from chatbot.ui.endpoint import turns_queue
 from chatbot.ui.errors import REFUSALS
+from chatbot.ui.message import unshown
 from chatbot.ui.offer import offer_strip
 from chatbot.ui.plan import plan_panel
 from chatbot.ui.results import Gate
@@ -22,9 +25,8 @@ from chatbot.ui.visit import OFFERED, Visit
 from chatbot.ui.widgets import QUIET, button, composer, fields, on_download, panel, warn
 
 LISTED_CHATS = 100
+QUICK_WRITER = "gpt2"  # Its turn is over before a draft could be read, so it shows none.
 ACTIONS: dict[str, Callable[[Visit, str], None]] = {
-    "say": Visit.say,
-    "retry": Visit.retry,
     "guess": Visit.guess,
     "retarget": Visit.retarget,
     "open": Visit.open,
@@ -76,7 +78,7 @@ class ChatTab:
             with gr.Row(elem_classes="controls"):
                 download, delete = button("Download"), button("Delete chat")
                 download_all, delete_all = button("Download all"), button("Delete all")
-        self._shown = gr.JSON(visible=False)
+        self._shown, self._draft = gr.JSON(visible=False), draft_carrier()
         self._controls = [self._target, system, writer]
         self._state = [saved, *self._controls, self._shown]
 
@@ -92,9 +94,10 @@ class ChatTab:
         self._on(
             delete_all.click, Visit.delete_all, start="segue.act(values, 'Delete all your chats?')"
         )
-        for source, options in ((message, turns), (self._chat, turns), (guess, {})):
-            self._listen(source.submit, self._take, **options)
-        self._listen(self._history.submit, self._take)
+        for sending in (message.submit, self._chat.input):
+            self._listen(sending, self._reply, **turns)
+        for source in (self._chat, guess, self._history):
+            self._listen(source.submit, self._take)
         gr.on(
             [system.change, writer.change],
             None,
@@ -128,6 +131,36 @@ class ChatTab:
             warn(error)
             yield gr.skip()
 
+    def _reply(
+        self,
+        saved: object,
+        target: object,
+        system: object,
+        writer: object,
+        shown: object,
+        event: gr.EventData,
+    ) -> Iterator[Update]:
+        """A message or a retry. Gradio closes this when the visitor leaves, and so undoes it."""
+        sent, state = fields(event), (saved, target, system, writer, shown)
+        action = Visit.retry if sent.get("action") == "retry" else Visit.say
+        value = sent.get("value", "")
+
+        def write(send: Callable[[Update], None]) -> Update:
+            drafts, before = Drafts(self._draft, self._plan, send), None
+            try:
+                before = (visit := Visit(self._bot, *state)).chat
+                action(visit, value, drafts.show)
+                return self._show(visit, state) | {self._draft: ""}
+            except REFUSALS as error:
+                warn(error)
+                plan = plan_panel(before) if drafts.has_plan else gr.skip()
+                return {self._plan: plan, self._draft: ""}
+
+        if self._bot.upgrade.resolve(writer) == QUICK_WRITER:
+            yield self._act(lambda visit: action(visit, value, unshown), *state)
+        else:
+            yield from relay(write)
+
     def _take(
         self,
         saved: object,
@@ -137,7 +170,7 @@ class ChatTab:
         shown: object,
         event: gr.EventData,
     ) -> Any:
-        """The action that a panel or a composer sent."""
+        """An action that a panel or a composer sent, and that needs no writer."""
         sent = fields(event)
 
         def act(visit: Visit) -> None:
@@ -155,7 +188,7 @@ class ChatTab:
         self, trigger: Any, listener: Any, start: str = "segue.act(values)", **options: Any
     ) -> Dependency:
         """The page's buttons wait from `start` until the listener is done."""
-        panes = [self._chat, self._plan, self._history]
+        panes = [self._chat, self._plan, self._history, self._draft]
         by_mode = [self._aim, self._game, self._watch, self._play]
         return gr.on(
             [trigger],

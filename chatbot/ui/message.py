@@ -1,5 +1,6 @@
 """A message that arrives together with a target, from the page or the endpoint."""
 
+from collections.abc import Callable
 from functools import partial
 
 import numpy as np
@@ -8,8 +9,14 @@ from chatbot.bot import Bot
 from chatbot.chat import Chat
 from chatbot.safety import accept_message, concern_of
 from chatbot.turn import Turn
-from chatbot.ui.errors import REFUSALS
 from chatbot.workspace import Workspace
+
+Show = Callable[[Chat, Turn], object]
+"""Is given each draft of a turn, with its chat, which may be new."""
+
+
+def unshown(chat: Chat, draft: Turn) -> None:
+    pass
 
 
 def answer(
@@ -21,6 +28,7 @@ def answer(
     system: str | None = None,
     workspace: Workspace | None = None,
     writer: str | None = None,
+    show: Show = unshown,
 ) -> tuple[Chat, Turn]:
     """Start the chat if need be, and answer. What is given as None stays as the chat has it."""
     is_new = chat is None
@@ -33,9 +41,10 @@ def answer(
                 raise
             chat = start(bot.graphs.random_target(np.random.default_rng()))
         target = None
+    watch = partial(show, chat)
     try:
-        return chat, chat.say(message, target=target, system=system, writer=writer)
-    except REFUSALS:
+        return chat, chat.say(message, target=target, system=system, writer=writer, watch=watch)
+    except Exception:  # A refusal, or the visitor has left.
         if is_new:  # Its id was never given out, so it would only clutter the visitor's list.
             bot.store.delete(owner, chat.id)
         raise

@@ -15,18 +15,24 @@ from kg import view
 from kg.plan.planner import Planner
 from kg.triple import IMPORTED, TAUGHT
 from kg.words import lemmas, mentions, words
+from models.context import MAX_TURNS
 
 SHOWN_CHOICES = 5
 
 
-def plan_panel(chat: Chat | None) -> str:
+def plan_panel(chat: Chat | None, draft: Turn | None = None) -> str:
+    """With a draft, as it will be once that turn is stored."""
     if chat is None or chat.conversation.hidden:
         return render("plan.html", hidden=chat is not None, island=None)
     target, leg, planner = chat.target, chat.leg(), chat.planner
+    if draft:  # It may have a new target, and in a retry it takes the place of the last turn.
+        target = draft.target
+        kept = [turn for turn in leg if turn.number < draft.number and turn.target == target]
+        leg = [*kept, draft][-MAX_TURNS:]
     stopped = any(turn.phase == Phase.SUPPORT for turn in leg)
     # An answer takes no step, so the plan stands as it was.
     steered = [turn for turn in leg if turn.keyword or not (turn.source or turn.facts)]
-    answer = None if stopped else _answer(chat)
+    answer = None if stopped or draft else _answer(chat)
     drawn = _routes(chat, planner, steered, answer) if steered and not stopped else {}
     if answer and not drawn:
         network = view.plan_network([], [], [], target, (), _lost(planner, answer), answer)
@@ -72,11 +78,13 @@ def _routes(
     now, old, workspace = said, [], chat.workspace
     is_edited = bool(workspace and workspace.history(1))
     turns = {turn.number: turn for turn in chat.turns(SHOWN_TURNS)}
-    if said.number == max(turns):  # Edits or not: Undo leaves no trace of what it took back.
-        now = chat.replan(said)
+    target, is_draft = said.target, not said.reply
+    if is_draft or said.number == max(turns):
+        # Edits or not: Undo leaves no trace of what it took back.
+        now = said if is_draft else chat.replan(said)
         if now.route != said.route:
             old = said.route
-        elif is_edited and chat.target in chat.beneath:
+        elif is_edited and target in chat.beneath:
             old = chat.replan(said, edited=False).route
             old = old if all(concept in chat.beneath for concept in old) else []
     replanned = now.route != said.route
@@ -98,7 +106,7 @@ def _routes(
         for t in shown
     ]
     crossed = removed | _lost(planner, answer)
-    network = view.plan_network(moves, now.routes, now.links, chat.target, old, crossed, answer)
+    network = view.plan_network(moves, now.routes, now.links, target, old, crossed, answer)
     steps = {frozenset(pair) for pair in pairwise(now.route)} - removed
     return {
         "drawing": view.draw(network, planner.graph.spelled, SCRIPT_URL),

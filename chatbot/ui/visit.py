@@ -5,6 +5,7 @@ import secrets
 from collections.abc import Iterator, Mapping
 from contextlib import suppress
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 
@@ -15,7 +16,7 @@ from chatbot.storage.workspaces import BROWSER
 from chatbot.studies.own import score_own
 from chatbot.systems import DEFAULT, SYSTEMS
 from chatbot.ui.errors import REFUSALS
-from chatbot.ui.message import answer
+from chatbot.ui.message import Show, answer, unshown
 from chatbot.ui.rating import scores
 from chatbot.workspace import Workspace
 from models.context import MAX_TURNS
@@ -87,7 +88,7 @@ class Visit:
             anywhere = self._bot.graphs.random_target(np.random.default_rng())
             self.target = self._stored().get("target", anywhere)
 
-    def say(self, message: str) -> None:
+    def say(self, message: str, show: Show = unshown) -> None:
         chat, _ = answer(
             self._bot,
             self.chat,
@@ -97,6 +98,7 @@ class Visit:
             self.system,
             self.workspace,
             self.writer,
+            show,
         )
         self._follow(chat)
 
@@ -116,13 +118,14 @@ class Visit:
             if turn.reached:
                 return
 
-    def retry(self, number: str) -> None:
+    def retry(self, number: str, show: Show = unshown) -> None:
         """`number` is that of the last turn in the visitor's tab."""
         chat, was_given = self._current(), self._is_given()
         if [number] != [str(turn.number) for turn in chat.turns(last=1)]:
             self.notice = "This chat went on in another tab. Here it is as it stands."
             return
-        chat.retry(target=self._new_target(), system=self.system, writer=self.writer)
+        watch = partial(show, chat)
+        chat.retry(target=self._new_target(), system=self.system, writer=self.writer, watch=watch)
         self._follow(chat)
         if was_given and not self._is_given():
             self.notice = "The old reply has left the rating pool. You can score the chat anew."

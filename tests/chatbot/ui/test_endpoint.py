@@ -1,4 +1,5 @@
 import re
+import threading
 from dataclasses import replace
 from pathlib import Path
 
@@ -8,6 +9,7 @@ from gradio_client import Client
 from gradio_client.exceptions import AppError
 
 from chatbot.chat import Chat
+from chatbot.ui.endpoint import TURNS
 from chatbot.ui.page import build_page, launch
 from kg.triple import Triple
 
@@ -63,14 +65,25 @@ def test_a_crisis_is_answered_even_with_no_target(serve):
     assert "988" in connect(serve()).predict("I want to kill myself", api_name="/chat")["reply"]
 
 
-def test_a_full_queue_says_so(serve, bot):
-    url = serve(queue=1)
-    with bot.systems.busy:
-        call = {"data": ["hello", "cat", ""]}
-        answers = [httpx.post(f"{url}gradio_api/call/chat", json=call) for _ in range(4)]
-    assert answers[0].status_code == 200
-    assert answers[-1].status_code == 503
-    assert "Queue is full" in answers[-1].text
+def test_a_full_queue_says_so(serve, monkeypatch):
+    begun, over, url = threading.Semaphore(0), threading.Event(), serve(queue=1)
+
+    def held(*_, **__):
+        begun.release()
+        over.wait()
+        raise ValueError("The test is over.")
+
+    def call():
+        return httpx.post(f"{url}gradio_api/call/chat", json={"data": ["hello", "cat", ""]})
+
+    monkeypatch.setattr("chatbot.ui.endpoint.answer", held)
+    try:
+        assert all(call().is_success and begun.acquire(timeout=60) for _ in range(TURNS))
+        waiting, refused = call(), call()
+    finally:
+        over.set()
+    assert (waiting.status_code, refused.status_code) == (200, 503)
+    assert "Queue is full" in refused.text
 
 
 def test_a_log_in_guards_the_endpoint(serve):
