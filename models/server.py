@@ -2,7 +2,7 @@
 
 import os
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
@@ -12,6 +12,7 @@ from kg.hub import SetupError
 
 if TYPE_CHECKING:
     from openai import OpenAI
+    from openai.types.chat import ChatCompletionChunk
 
 RETRIES = 2  # After a time-out, a rate limit or a fault, with the client's own back-off.
 MAX_TOKENS = 60
@@ -22,6 +23,8 @@ TROUBLES = {
     404: "was not found: its operator must check SEGUE_SERVER_URL and SEGUE_SERVER_MODEL",
     429: "is busy: try again in a moment",
 }
+BROKE_OFF = "broke off its answer: try again in a moment"
+NO_STREAM = "sent no streamed chat completion: its operator must check that it can stream"
 
 
 class ServerError(SetupError):
@@ -37,7 +40,7 @@ class Server:
     model: str
     key: str = field(default="", repr=False)
     timeout: float = TIMEOUT
-    """Seconds for each try."""
+    """Seconds for each try to begin, and for each piece after that."""
 
     def __post_init__(self) -> None:
         parts = urlsplit(self.url)
@@ -66,6 +69,7 @@ class Server:
         """The model's answer as it comes, which may be empty."""
         import openai  # Slow to import.
 
+        chunks = None
         # No error is chained, as a server may repeat the key in its answer.
         try:
             with self._client.chat.completions.create(
@@ -76,16 +80,20 @@ class Server:
                 seed=seed,
                 stream=True,
             ) as chunks:
-                yield from (x.delta.content or "" for chunk in chunks for x in chunk.choices[:1])
+                yield from _pieces(chunks)
         except openai.APITimeoutError:
             raise ServerError("took too long: try again in a moment") from None
         except openai.APIConnectionError:
-            raise ServerError("cannot be reached: try again later") from None
+            raise ServerError(
+                BROKE_OFF if chunks else "cannot be reached: try again later"
+            ) from None
         except openai.APIStatusError as error:
             status = error.status_code
             raise ServerError(TROUBLES.get(status, f"failed with status {status}")) from None
-        except (AttributeError, TypeError, ValueError):
-            raise ServerError("sent something that is no chat completion") from None
+        except openai.APIError:  # An error event, after a status of 200.
+            raise ServerError("failed while it wrote: try again in a moment") from None
+        except (AttributeError, LookupError, TypeError, ValueError):
+            raise ServerError(NO_STREAM) from None
 
     @cached_property
     def _client(self) -> "OpenAI":
@@ -107,3 +115,16 @@ class Server:
             timeout=self.timeout,
             max_retries=RETRIES,
         )
+
+
+def _pieces(chunks: Iterable["ChatCompletionChunk"]) -> Iterator[str]:
+    """To the client, a stream that is cut off, or is none, looks like one that has ended."""
+    trouble = NO_STREAM
+    for choice in (choice for chunk in chunks for choice in (chunk.choices or [])[:1]):
+        if not isinstance(piece := choice.delta.content or "", str):
+            raise ServerError(NO_STREAM)
+        yield piece
+        if choice.finish_reason:
+            return
+        trouble = BROKE_OFF
+    raise ServerError(trouble)

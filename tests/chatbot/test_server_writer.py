@@ -1,17 +1,22 @@
-"""Against a scripted server and a real one, both on loopback."""
+"""Against a scripted server and real ones, all on loopback."""
 
 import json
 import logging
+import os
+import re
+import shutil
 import socket
 import subprocess
 import sys
 import threading
 import time
 import traceback
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import ThreadPoolExecutor, wait
+from contextlib import contextmanager, suppress
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
 
+import httpx
 import pytest
 
 from chatbot import Bot
@@ -27,25 +32,57 @@ from models.writer.runtime.adapter import SMOLLM
 KEY = "sk-very-secret"
 GOOD = "How nice! Music is good company."
 MESSAGE = "I love my piano"  # It names the target, so that is the keyword.
+GGUF = os.environ.get("SEGUE_TEST_GGUF")
+STALL, DROP = object(), object()
+ERROR = {"error": {"message": f"bad key {KEY}"}}
+
+
+def chunk(content, finish=None):
+    return {"choices": [{"delta": {"content": content}, "finish_reason": finish}]}
 
 
 class Scripted(BaseHTTPRequestHandler):
-    """Gives the script's answers in turn, and the last for ever: a text, a status or a function."""
+    """Gives the script's answers in turn, and the last for ever.
+
+    An answer is a text, a list of events, a status, a plain body, STALL, or a function for one.
+    """
 
     def do_POST(self):
         body = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
         self.server.asked.append((self.headers, body))
         answer = self.server.script[min(len(self.server.asked), len(self.server.script)) - 1]
         answer = answer() if callable(answer) else answer
-        status, sent = 200, {"choices": [{"message": {"role": "assistant", "content": answer}}]}
-        if isinstance(answer, int):
-            status, sent = answer, {"error": {"message": f"bad key {KEY}"}}
-        data = answer if isinstance(answer, bytes) else json.dumps(sent).encode()
+        if answer is STALL:
+            self.rfile.read()  # Until the client hangs up.
+        elif isinstance(answer, int):
+            self.begin(answer, "application/json", json.dumps(ERROR).encode())
+        elif isinstance(answer, bytes):
+            self.begin(200, "application/json", answer)
+        elif isinstance(answer, list):
+            self.stream(answer)
+        else:
+            pieces = re.findall(r".{1,4}", answer or "", re.S)
+            self.stream([{"choices": []}, *map(chunk, pieces), chunk(None, "stop"), "[DONE]"])
+
+    def begin(self, status, kind, body=b"", *, is_short=False):
         self.send_response(status)
-        self.send_header("Content-Type", "application/json")
+        self.send_header("Content-Type", kind)
         self.send_header("Retry-After-Ms", "1")
+        if is_short:
+            self.send_header("Content-Length", "100000")
         self.end_headers()
-        self.wfile.write(data)
+        self.wfile.write(body)
+
+    def stream(self, events):
+        with suppress(ConnectionError):  # The client hangs up once it has a sentence.
+            self.begin(200, "text/event-stream", is_short=DROP in events)
+            for event in events:
+                if event is STALL:
+                    self.rfile.read()
+                    self.server.hung_up.set()
+                elif event is not DROP:
+                    data = event if isinstance(event, str) else json.dumps(event)
+                    self.wfile.write(f"data: {data}\n\n".encode())
 
     def log_message(self, *_):
         pass
@@ -74,6 +111,7 @@ def scripted(use):
             url = f"http://127.0.0.1:{http.server_port}/v1"
             return use(Server(url, "tiny", KEY, timeout)), http.asked
 
+        start.hung_up = http.hung_up = threading.Event()
         yield start
         http.shutdown()
 
@@ -157,25 +195,44 @@ def test_gpt2_responds_when_the_server_will_not(bot, scripted, caplog):
         (401, "refused the key"),
         (404, "not found"),
         (500, "status 500"),
-        (b"<html>", "no chat completion"),
-        (b"{}", "no chat completion"),
-        (lambda: time.sleep(1.5), "took too long"),
+        (b"<html>", "no streamed chat completion"),
+        (b"{}", "no streamed chat completion"),
+        (json.dumps({"choices": [{"message": {"content": GOOD}}]}).encode(), "can stream"),
+        *(
+            ([event], "no streamed chat completion")
+            for event in (KEY, "[DONE]", {}, [1], {"choices": {"a": 1}}, chunk([KEY], "stop"))
+        ),
+        ([chunk("How nice!")], "broke off"),
+        ([chunk("How nice!"), DROP], "broke off"),
+        ([chunk("How nice!"), ERROR], "failed while it wrote"),
+        ([chunk("How nice!"), STALL], "took too long"),
+        (STALL, "took too long"),
     ],
 )
 def test_a_failure_is_explained_stores_nothing_and_tells_no_key(
     bot, scripted, caplog, answer, told
 ):
     caplog.set_level(logging.INFO)
-    scripted(answer, timeout=0.5 if callable(answer) else 20)
+    scripted(answer, timeout=0.5 if told == "took too long" else 20)
     with pytest.raises(ServerError) as raised:
         message.answer(bot, None, MESSAGE, "piano", "unlucky", writer="server")
     assert told in for_visitor(raised.value)
+    assert "127.0.0.1" not in "".join(traceback.format_exception(raised.value))
     visit = Visit(bot, None, "volcano", writer="server")
     with pytest.raises(ServerError):
         next(visit.watch())
     assert bot.store.conversations(visit.owner) == []
     assert bot.store.conversations("unlucky") == []
     assert KEY not in caplog.text + "".join(traceback.format_exception(raised.value))
+
+
+def test_words_show_as_they_come_and_a_visitor_who_leaves_hangs_up_on_the_server(scripted):
+    chat, _ = scripted([chunk("How nice! Mus"), STALL], timeout=600)
+    texts = chat.stream(MESSAGE)
+    assert next(texts) == "How nice!"
+    texts.close()
+    assert scripted.hung_up.wait(60)
+    assert chat.turns() == []
 
 
 def test_a_server_that_is_down_is_explained(use):
@@ -237,26 +294,90 @@ def test_bad_settings_are_named(monkeypatch, settings, told):
         Bot.load(writer="server")
 
 
-def test_a_real_server_writes_the_response(use, tmp_path, monkeypatch):
-    names = ("config.json", "tokenizer.json", "tokenizer_config.json", "model.safetensors")
-    model, port = str([model_file(SMOLLM.repo, name) for name in names][-1].parent), free_port()
-    command = [Path(sys.executable).with_name("transformers"), "serve", model, "--dtype", "float32"]
-    answers, complete = [], Server.complete
-    monkeypatch.setattr(Server, "complete", lambda *a: answers.append(complete(*a)) or answers[-1])
+@contextmanager
+def running(command, folder):
+    """A real server on loopback. Gives its URL once it is ready."""
+    port = free_port()
+    command, url = (
+        [*command, "--host", "127.0.0.1", "--port", str(port)],
+        f"http://127.0.0.1:{port}",
+    )
     with (
-        (tmp_path / "log").open("w") as log,
-        subprocess.Popen(
-            [*command, "--host", "127.0.0.1", "--port", str(port)], stderr=log
-        ) as real,
+        (folder / "log").open("w") as log,
+        subprocess.Popen(command, stdout=log, stderr=log) as real,
     ):
         try:
-            while real.poll() is None:
-                with socket.socket() as probe:
-                    if probe.connect_ex(("127.0.0.1", port)) == 0:
-                        break
+            while not is_ready(url):
+                assert real.poll() is None, (folder / "log").read_text()
                 time.sleep(0.2)
-            turn = use(Server(f"http://127.0.0.1:{port}/v1", model, timeout=180)).say(MESSAGE)
+            yield url
         finally:
             real.kill()
+
+
+def is_ready(url):
+    with suppress(httpx.TransportError):
+        return httpx.get(f"{url}/health").is_success
+
+
+@pytest.fixture
+def answers(monkeypatch):
+    """The pieces of each answer that a server gives."""
+    answers, complete = [], Server.complete
+
+    def recorded(*arguments):
+        answers.append(pieces := [])
+        for piece in complete(*arguments):
+            pieces.append(piece)
+            yield piece
+
+    monkeypatch.setattr(Server, "complete", recorded)
+    return answers
+
+
+def test_a_real_server_writes_the_response(use, tmp_path, answers):
+    names = ("config.json", "tokenizer.json", "tokenizer_config.json", "model.safetensors")
+    model = str([model_file(SMOLLM.repo, name) for name in names][-1].parent)
+    command = [Path(sys.executable).with_name("transformers"), "serve", model, "--dtype", "float32"]
+    with running(command, tmp_path) as url:
+        turn = use(Server(f"{url}/v1", model, timeout=180)).say(MESSAGE)
     assert mentions(turn.reply, "piano")
-    assert turn.reply.split()[:3] == answers[-1].split()[:3]
+    assert turn.reply.split()[:3] == "".join(answers[-1]).split()[:3]
+
+
+@pytest.mark.skipif(
+    not (shutil.which("llama-server") and GGUF),
+    reason="needs llama-server on the PATH, and an instruction-tuned model in SEGUE_TEST_GGUF",
+)
+def test_llama_cpp_streams_to_several_visitors_at_once(bot, use, tmp_path, answers):
+    messages = ("I baked some bread today", "we went to the beach", "my sister has a new kitten")
+    slots, together = len(messages), threading.Barrier(len(messages), timeout=180)
+
+    def visit(message):
+        drafts = []
+
+        def watch(draft):
+            if not drafts:  # The plan is chosen, and the server is about to be asked.
+                together.wait()
+            drafts.append(draft.reply)
+
+        return bot.start("volcano", seed=0, writer="server").say(message, watch=watch), drafts
+
+    command = ["llama-server", "-m", GGUF, "--parallel", str(slots), "-c", str(1024 * slots)]
+    with running([*command, "--api-key", KEY], tmp_path) as url, ThreadPoolExecutor(slots) as pool:
+        with pytest.raises(ServerError, match="refused the key"):
+            use(Server(f"{url}/v1", "any", "wrong")).say(MESSAGE)
+        use(Server(f"{url}/v1", "any", KEY, timeout=180))
+        visits, busiest = [pool.submit(visit, message) for message in messages], 0
+        while wait(visits, timeout=0.02).not_done:
+            now = httpx.get(f"{url}/slots", headers={"Authorization": f"Bearer {KEY}"}, timeout=180)
+            busiest = max(busiest, sum(slot["is_processing"] for slot in now.json()))
+    assert busiest > 1
+    openings = ["".join(pieces).split()[:3] for pieces in answers]
+    # A small model's answer may be unfit, and then an example takes its place.
+    own = [
+        (t, drafts) for t, drafts in (v.result() for v in visits) if t.reply.split()[:3] in openings
+    ]
+    assert own
+    for turn, drafts in own:
+        assert len({text for text in drafts if text and turn.reply.startswith(text)}) > 1
