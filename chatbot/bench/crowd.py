@@ -2,7 +2,7 @@
 
 import statistics
 import time
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -11,13 +11,14 @@ import numpy as np
 from gradio_client import Client
 
 from chatbot.bench.server import serving
-from chatbot.bench.timing import MESSAGES, Row
+from chatbot.bench.timing import MESSAGES, TARGETS, Row
 from chatbot.storage.conversations import Store
 from chatbot.storage.database import NAME, DatabaseFile
 from chatbot.ui.endpoint import OWNER
 from kg.graph import Graph
 
 TURNS_A_CHAT = 7
+LONE_CHATS = 3  # The first warms the server up, and is not timed.
 
 
 @dataclass
@@ -31,12 +32,17 @@ class Log:
     """Answers that were about another visitor's target."""
 
 
-def report(home: Path, visitors: int, seconds: float) -> Iterator[Row]:
+def report(home: Path, visitors: int, seconds: float, typing: float = 0) -> Iterator[Row]:
+    """Each visitor takes about `typing` seconds over a message."""
     targets = np.random.default_rng(0).choice(Graph.load().topics(2), visitors, replace=False)
     with serving(home) as server, ThreadPoolExecutor(visitors) as pool:
-        end = time.monotonic() + seconds
-        visits = [pool.submit(_visit, server.url, str(target), end) for target in targets]
-        memory = []
+        alone = _visit(_connect(server.url), TARGETS[0], [0] * LONE_CHATS * TURNS_A_CHAT)
+        clients = [_connect(server.url) for _ in targets]  # Slow, so not while turns are timed.
+        memory, end = [server.megabytes()], time.monotonic() + seconds
+        visits = [
+            pool.submit(_visit, client, str(target), pauses(typing, end, seed))
+            for seed, (client, target) in enumerate(zip(clients, targets, strict=True))
+        ]
         for _ in range(5):
             time.sleep(seconds / 5)
             memory.append(server.megabytes())
@@ -49,22 +55,40 @@ def report(home: Path, visitors: int, seconds: float) -> Iterator[Row]:
         for id, seen in log.chats.items()
     )
     waits = [wait for log in logs for wait in log.waits]
-    yield "Visitors at once", f"{visitors} for {seconds} s"
-    yield "Turns", f"{len(waits)} in {len(store.conversations(OWNER))} conversations"
-    yield "Errors", str(sum(log.errors for log in logs))
+    chats = len(store.conversations(OWNER)) - len(alone.chats)
+    yield "Visitors at once", f"{visitors} for {seconds} s, who type for {typing} s"
+    yield "Turns", f"{len(waits)} in {chats} conversations"
+    yield "Errors", str(sum(log.errors for log in (alone, *logs)))
     yield "Answers meant for another visitor", str(sum(log.strays for log in logs))
     yield "Conversations stored otherwise than their visitor saw them", str(mixed)
-    if waits:
+    if waits and (warm := alone.waits[TURNS_A_CHAT:]):
+        lone, (median, slow, longest) = statistics.median(warm), np.percentile(waits, [50, 95, 100])
+        yield "A lone turn, before the crowd", f"median {lone:.2f} s"
         yield (
             "Wait for a reply",
-            f"median {statistics.median(waits):.1f} s, longest {max(waits):.1f} s",
+            f"median {median:.2f} s, 95th percentile {slow:.2f} s, longest {longest:.2f} s",
         )
-    yield "Memory after each fifth of the run", ", ".join(f"{m:.0f}" for m in memory) + " MB"
+        yield "95th-percentile wait over a lone turn", f"{slow / lone:.1f}"
+    yield "Memory at the start and after each fifth", ", ".join(f"{m:.0f}" for m in memory) + " MB"
 
 
-def _visit(url: str, target: str, end: float) -> Log:
-    client, log, conversation = Client(url, verbose=False, analytics_enabled=False), Log(), ""
-    while time.monotonic() < end:
+def pauses(typing: float, end: float, seed: int) -> Iterator[float]:
+    """Before each message. The first may be short, so that visitors do not come in waves."""
+    rng = np.random.default_rng(seed)
+    pause = typing * rng.uniform(0, 1)
+    while time.monotonic() + pause < end:
+        yield pause
+        pause = typing * rng.uniform(0.5, 1.5)
+
+
+def _connect(url: str) -> Client:
+    return Client(url, verbose=False, analytics_enabled=False)
+
+
+def _visit(client: Client, target: str, pauses: Iterable[float]) -> Log:
+    log, conversation = Log(), ""
+    for pause in pauses:
+        time.sleep(pause)
         turn = len(log.waits)
         message = f"{MESSAGES[turn % len(MESSAGES)]} {client.session_hash[:6]}"
         start = time.monotonic()

@@ -135,6 +135,7 @@ def _login(text: str) -> tuple[str, str]:
 def chat(target: str, writer: str, weights: Path | None, **options: Any) -> None:
     """Chat toward TARGET: a message a line in, a reply a line out."""
     from chatbot import Bot
+    from chatbot.cli.terminal import GrowingLine
     from chatbot.turn import Phase
 
     talk = Bot.load(writer=writer, weights=weights).start(target, **options)
@@ -148,12 +149,14 @@ def chat(target: str, writer: str, weights: Path | None, **options: Any) -> None
     for message in click.open_file("-", encoding="utf-8-sig", errors="replace"):
         if not message.strip():
             continue
+        line = GrowingLine()
         try:
-            turn = talk.say(message.strip())
+            turn = talk.say(message.strip(), watch=line.show)
         except (ValueError, ServerError) as error:
+            line.erase()
             click.echo(f"[{error}]", err=True)
             continue
-        click.echo(turn.reply)
+        line.finish(turn)
         if turn.phase == Phase.ARRIVED:
             click.echo(f"[reached {turn.target}; another target to try: {turn.offer}]", err=True)
 
@@ -178,7 +181,14 @@ def route(start: str, target: str, workspace: str | None) -> None:
 @click.option("--load", is_flag=True, help="Instead, put a crowd on a real server, on loopback.")
 @click.option("--visitors", type=click.IntRange(1, 60), default=20, help="With --load.")
 @click.option("--seconds", type=COUNT, default=300, help="With --load.")
-def bench(repeats: int, large: bool, load: bool, visitors: int, seconds: int) -> None:
+@click.option(
+    "--typing",
+    type=click.IntRange(0),
+    default=0,
+    metavar="SECONDS",
+    help="With --load: about how long each visitor takes over a message.",
+)
+def bench(repeats: int, large: bool, load: bool, visitors: int, seconds: int, typing: int) -> None:
     """Measure speed and memory beside plain transformers. Your conversations are not touched."""
     if large and load:
         raise click.UsageError("Give --large or --load, not both.")
@@ -190,5 +200,5 @@ def bench(repeats: int, large: bool, load: bool, visitors: int, seconds: int) ->
 
     with tempfile.TemporaryDirectory() as folder:
         home = Path(folder)
-        rows = crowd.report(home, visitors, seconds) if load else report(home, repeats)
+        rows = crowd.report(home, visitors, seconds, typing) if load else report(home, repeats)
         echo_table(rows)

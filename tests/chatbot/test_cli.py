@@ -6,6 +6,7 @@ import pytest
 
 from chatbot import Bot
 from chatbot.cli import main
+from models.server import ServerError
 from models.transcript import read_transcripts
 
 DOCS = Path(__file__).parents[2] / "docs"
@@ -24,6 +25,30 @@ def test_chat_answers_each_line_of_a_pipe_and_goes_on_after_a_bad_one(segue):
     assert "volcano" in result.stdout.splitlines()[0]
     assert "reached volcano" in result.stderr
     assert "the limit is 1,000" in result.stderr
+
+
+@pytest.mark.parametrize("is_terminal", [True, False])
+def test_chat_streams_to_a_terminal_alone_and_erases_what_is_withdrawn(
+    segue, bot, monkeypatch, is_terminal
+):
+    tries = [["Fresh air and long walks a", "re shit."], ["Walks are ", "good."], ["Music is g", 0]]
+
+    def respond(*_):
+        for piece in tries.pop(0):
+            if not piece:
+                raise ServerError("broke off")
+            yield piece
+
+    writer = bot.systems.writer.responding_with(respond)
+    monkeypatch.setattr(bot.systems.writers, "get", lambda _: writer)
+    monkeypatch.setattr("click.testing._NamedTextIOWrapper.isatty", lambda _: is_terminal)
+    typed = "I just got back from walking my dog\nI play the piano\n"
+    result = segue("chat", "volcano", input=typed, env={"COLUMNS": "20"}, color=True)
+    reply, after = result.stdout.split("\n")
+    before = "Fresh air and long walks\x1b[A\r\x1b[J" if is_terminal else ""
+    assert reply.startswith(f"{before}Walks are good. ")
+    assert after == ("Music is\r\x1b[J" if is_terminal else "")
+    assert "broke off" in result.stderr
 
 
 def test_eval_prints_the_measures_and_writes_transcripts(segue, data, tmp_path):
