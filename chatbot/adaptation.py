@@ -18,6 +18,7 @@ from chatbot.report import Comparison, Report, Response
 from chatbot.systems import DEFAULT
 from chatbot.systems.base import Keyworded, Move
 from chatbot.systems.catalog import Systems
+from chatbot.writers import SERVER, SMOLLM
 from kg.edit.changes import Changes
 from kg.plan.planner import ROUTES, Plan
 from models.context import Context, Steering
@@ -198,7 +199,9 @@ def _try_out(
     queries: Sequence[Context],
 ) -> tuple[list[list[Move]], list[Comparison]]:
     """Each model's steps as a chat would choose them, and a few in words, the changed first."""
-    old, new = (cast(Keyworded, systems.get(DEFAULT, steering, model)) for model in models)
+    # These two have GPT-2 word the step anyway, and their responses would wait among the turns.
+    writer = "gpt2" if systems.writers.default in (SMOLLM, SERVER) else None
+    old, new = (cast(Keyworded, systems.get(DEFAULT, steering, model, writer)) for model in models)
     heard = [listen(systems.graphs.classifier, steering, query) for query in queries]
     before, after = ([system.decide(context) for context in heard] for system in (old, new))
 

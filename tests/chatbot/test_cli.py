@@ -45,7 +45,7 @@ def test_chat_streams_to_a_terminal_alone_and_erases_what_is_withdrawn(
     typed = "I just got back from walking my dog\nI play the piano\n"
     result = segue("chat", "volcano", input=typed, env={"COLUMNS": "20"}, color=True)
     reply, after = result.stdout.split("\n")
-    before = "Fresh air and long walks\x1b[A\r\x1b[J" if is_terminal else ""
+    before = "Fresh air and long walks are\x1b[A\r\x1b[J" if is_terminal else ""
     assert reply.startswith(f"{before}Walks are good. ")
     assert after == ("Music is\r\x1b[J" if is_terminal else "")
     assert "broke off" in result.stderr

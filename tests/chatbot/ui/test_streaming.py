@@ -164,7 +164,8 @@ def test_no_draft_gives_the_game_away(page, slow, bot, monkeypatch):
     slow.feed("Bring a t", "elescope along ", "next time.", None, "Walks are g")
     expect(words(page)).to_have_text("Walks are")
     assert "Bring a" in str(sent)
-    assert "telescope" not in str(sent) + page.locator(".stage").inner_html()
+    assert "telescope" not in str(sent) + page.locator(".chat").inner_html()
+    expect(page.locator(".mystery")).to_be_visible()
 
 
 def test_a_visitor_who_leaves_mid_reply_frees_the_writer_and_leaves_no_chat(
