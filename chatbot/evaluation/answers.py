@@ -31,7 +31,7 @@ HEADERS = ("Method", "One hop", "Two hops", "Owned up", "Own wording", "Others u
 ARRIVALS, EDITS = 3, 4  # For each graph.
 ANSWERS = ("yes", "sometimes", "not really", "sure")
 ELSEWHERE = "volcano"  # The target, while a question is asked.
-PLAIN_PACE = 0.02  # Sets plain fine-tuning's step size. Tuned on the validation graphs.
+PLAIN_PACE = 0.01  # Sets plain fine-tuning's step size. Tuned on the validation graphs.
 NO_MATCH = 0.6  # Under this cosine the nearest triple is no answer. Tuned likewise.
 MEASURES = {
     1: "One-hop questions answered rightly",
@@ -78,8 +78,11 @@ def _trials(
                 turn = chat.say(rng.choice(ANSWERS))
             is_stated = any(states(turn, fact) for fact in lesson.around(head.lower()))
             yield "Arrivals that state a taught fact", is_stated, turn
+    answered = []  # As in DyKgChat, an edit starts from the entity of the bot's own reply.
     for question in lesson.questions:
         turn, end = ask(question), question.end
+        if not turn.keyword and [fact.head for fact in turn.facts] == [turn.source]:
+            answered.append((question, turn.facts[0]))
         if isinstance(end, str):
             is_owned = any(x.partition("{")[0] in turn.reply for x in telling.UNTOLD)
             is_answer = turn.keyword is None and bool(turn.facts)
@@ -88,11 +91,9 @@ def _trials(
         else:
             is_only = {t.relation for t in turn.facts} <= {link.triple.relation for link in end}
             yield MEASURES[len(end)], is_only and states(turn, end[-1].triple), turn
-    forward = [q for q in lesson.questions if [x[1:] for x in q.wanted] == [(True,)]]
-    for question in rng.sample(forward, EDITS):
-        old = question.end[0].triple  # type: ignore[union-attr]
+    for question, old in rng.sample(answered, min(EDITS, len(answered))):
         others = [t.tail for t in lesson.triples if not mentions(question.text, t.tail)]
-        tails = {t.tail for t in lesson.around(old.head)} | {old.head}
+        tails = {t.tail for t in space.graph.taught(old.head)} | {old.head}
         new = rng.choice([x for x in others if not any(mentions(x, y) for y in tails)])
         space.change((old.head, old.relation, old.tail), old.head, old.relation, new)
         turn = ask(question)

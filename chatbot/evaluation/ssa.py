@@ -61,13 +61,13 @@ def answer(bot: Bot, moment: Transcript, seed: int) -> Transcript:
     chat, lines = bot.start(moment.target, seed=seed), moment.turns
     for message, reply in pairwise(lines):
         if (message.speaker, reply.speaker) == ("user", "bot"):
-            own = chat.say(message.text)
+            own = chat.say(message.text, writer="gpt2")  # Its words are thrown away.
             was_reached = any(turn.reached for turn in chat.turns()[:-1])
             phase = Phase.ARRIVED if mentions(reply.text, own.target) else Phase.STEERING
             said = replace(own, reply=reply.text, source=reply.source, keyword=reply.keyword)
             phase = Phase.CHATTING if was_reached else phase
             bot.store.add_turn(chat.id, replace(said, phase=phase, retries=1))
-    turn = chat.say(lines[-1].text)
+    turn = chat.say(lines[-1].text, writer=bot.systems.writers.default)
     context = (Line("context", line.text) for line in lines)
     return Transcript(moment.target, (*context, Line("bot", turn.reply, turn.source, turn.keyword)))
 

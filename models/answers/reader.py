@@ -21,7 +21,10 @@ from models.training.adml import Settings, descend
 from models.weights import READER, WORDINGS, find_weights, load_weights
 
 REMEMBERED = 8192
-PACE = 0.45  # An owner teaches several wordings, so less than the learned step disturbs less.
+# Longer steps than were learned fit an owner's wording more surely. The faint recall that they give
+# other questions, for sharing a common word, is ignored.
+PACE = 2.0
+FAINT = 4.0
 
 Asked = tuple[str, Sequence[Path]]
 """A masked question, and the paths from its concept."""
@@ -81,7 +84,7 @@ class Reader:
         learner.share = PACE
         support = self.read(asked, [(way,) for way in ways]).to(device)
         weights, _ = descend(learner, support, Settings.inner_steps)
-        learner.memory = weights["memory"].detach()
+        learner.memory, learner.faint = weights["memory"].detach(), FAINT
         return reader
 
 

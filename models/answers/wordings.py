@@ -11,7 +11,7 @@ from itertools import pairwise
 
 import torch
 from torch import Tensor, nn
-from torch.nn.functional import normalize
+from torch.nn.functional import normalize, softshrink
 
 from kg.encoder import WIDTH
 from kg.words import lemmas, words
@@ -54,6 +54,8 @@ class Wordings(Learner):
         self.pace = nn.Parameter(torch.zeros(()))
         self.share = 1.0
         """Of the learned step size."""
+        self.faint = 0.0
+        """A recall of up to so many nats is ignored."""
         self.forget([])
 
     def forget(self, ways: Sequence[Way]) -> None:
@@ -65,6 +67,7 @@ class Wordings(Learner):
     def scores(self, reading: Reading) -> Tensor:
         said = normalize(reading.grams * (SCALE * self.salience).exp())
         recalled = torch.cat([said, self.meaning(reading.meanings)], dim=1) @ self.memory.T
+        recalled = softshrink(recalled, self.faint) if self.faint else recalled
         rows = reading.scores.new_tensor([[x == way for way in self.ways] for x in reading.ways])
         return reading.scores + (recalled[reading.trees.question] * rows).sum(dim=1)
 
