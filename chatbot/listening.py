@@ -66,7 +66,7 @@ def act_and_focus(classifier: Classifier, message: str) -> tuple[str, str]:
         for text in (message, last)
     )
     act = max((act for act in whole if whole[act] >= SURE.get(act, 0)), key=whole.__getitem__)
-    if before and act != "refusal":
+    if before:
         act = next((x for x, least in LAST_WORD.items() if ending[x] >= least), act)
     if ending[act] >= LAST_WORD.get(act, 1) and len(words(last)) >= FOCUS_WORDS:
         return act, last

@@ -37,7 +37,7 @@ TEMPERATURES = (0.0, 0.7)  # For each try. A retry starts from the last.
 BY_EXAMPLE = ("identity", "refusal", "complaint", "goodbye")
 ROUTINE = ("greeting", "personal")  # So do these, where an example is
 KNOWN = 0.95  # this like the message: the model would take seconds to say the same.
-LOOKUP = 0.45  # From this score, a question needs today's facts, which a model would make up.
+LOOKUP = 0.52  # From this score, a question needs today's facts, which a model would make up.
 QUESTION = re.compile(  # The model cannot write a question mark, but may ask all the same.
     r"^(What (?!an? )|Which|Where|Who|Why|Do you|Have you|Are you|How (?!\w+[,!.]))"
     r"|, \w+n't (it|you|they)[,.]"

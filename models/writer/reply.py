@@ -14,7 +14,7 @@ import numpy as np
 from kg.encoder import Encoder
 from kg.graph import Graph
 from kg.words import mentions
-from models.context import PAUSES, Context
+from models.context import OF_TALK, PAUSES, Context
 from models.transcript import Line
 from models.writer.checks import least_recent, sentences
 from models.writer.free import CANDIDATES, FreeWriter
@@ -125,15 +125,14 @@ class Writer:
 
     def _linger(self, context: Context, coming: Line, response: str) -> str:
         """With no step to take, a question on the visitor's subject or on its own last one."""
-        if context.act == "refusal":
-            return self._unsaid(OVER_TO_YOU, context)
-        for word in (*context.named, *filter(None, [context.asked])):
-            if word not in context.avoided and self.classifier.subject(word) == "fine":
+        is_refusal = context.act == "refusal"
+        for word in (*context.named, *filter(None, [None if is_refusal else context.asked])):
+            if word not in (*context.avoided, *OF_TALK) and self.classifier.subject(word) == "fine":
                 fits = self.questions.candidates(context, word, word) if context.act != "no" else {}
                 before = [context.lines[-1], Line("bot", response)]
                 if question := self._best(fits, context, before, replace(coming, keyword=word)):
                     return question
-        return self._unsaid(OPEN, context)
+        return self._unsaid(OVER_TO_YOU if is_refusal else OPEN, context)
 
     def _best(
         self, scores: Mapping[str, float], context: Context, before: Sequence[Line], coming: Line

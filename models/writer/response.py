@@ -52,8 +52,8 @@ VAGUE_RESPONSES = {
     ),
     "goodbye": ("Goodbye, and thanks for the chat.", "Take care, and come back any time."),
 }
-# Examples of these acts serve too. A bare "no" never fits a message that names something.
-ALSO = {"question": ("lookup",), "yes": ("remark",), "good-news": ("remark",)}
+# Examples of these acts serve too.
+ALSO = {"question": ("lookup",), "yes": ("remark",), "no": ("remark",), "good-news": ("remark",)}
 
 
 class Responses:

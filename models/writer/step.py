@@ -23,7 +23,7 @@ REMEMBERED = 8192
 
 # One who has just spoken of a thing is not asked whether they know or like it.
 WHETHER = re.compile(
-    r"Have you (ever )?(been|seen|tried)|Do you (like|have|play)|Would you like to"
+    r"Have you (ever )?(been|seen|tried)|Do you (like|have|play|know)|Would you like to"
 )
 ASKS = ("question", "personal", "identity")
 LEAD_INS = ("By the way,", "On another note,", "Changing the subject,", "Random question,")
