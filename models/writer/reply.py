@@ -24,7 +24,11 @@ from models.writer.step import CAREFUL, Questions, led_in
 
 SHORTLIST = 4  # Examples that GPT-2 weighs,
 MARGIN = 0.15  # if their score is this near the best. Each retry takes the next of them all.
-LIKELIHOOD = 0.03  # Added to an example's score for each nat a token under GPT-2.
+LIKELIHOOD = 0.055  # Added to an example's score for each nat a token under GPT-2.
+# Under this score an example misreads the visitor one time in three, so a vague response is used.
+# It was fitted to 880 model-labelled responses. Higher is safer, and duller.
+FLOOR = 0.76
+CLEAR = 0.45  # The floor is this much lower for a message whose act is certain.
 DELICATE_ACTS = ("upset", "bad-news", "complaint")
 HARMLESS = 0.75  # A message that is less surely small talk is delicate too.
 OPEN = ("What else is on your mind?", "What else have you been up to?", "What shall we talk about?")
@@ -104,7 +108,9 @@ class Writer:
 
     def _from_examples(self, context: Context, source: str | None = None) -> str:
         scores = self.responses.candidates(context, source)
-        best = self._best(scores, context, context.lines[-1:], Line("bot", ""))
+        certainty = self.classifier.probabilities("act", [context.focus]).max()
+        floor = FLOOR - CLEAR * certainty
+        best = self._best(scores, context, context.lines[-1:], Line("bot", ""), floor)
         response = best or self._unsaid(VAGUE_RESPONSES[context.act], context)
         return with_yes(response, context.lines[-1].text)
 
@@ -135,7 +141,12 @@ class Writer:
         return self._unsaid(OVER_TO_YOU if is_refusal else OPEN, context)
 
     def _best(
-        self, scores: Mapping[str, float], context: Context, before: Sequence[Line], coming: Line
+        self,
+        scores: Mapping[str, float],
+        context: Context,
+        before: Sequence[Line],
+        coming: Line,
+        floor: float = -np.inf,
     ) -> str | None:
         """The best of the examples that may be said, by their scores and GPT-2's likelihood."""
         ranked = sorted(scores, key=lambda text: -scores[text])
@@ -143,9 +154,10 @@ class Writer:
         margin = np.inf if context.retries else MARGIN
         fit = [text for text in fit[:SHORTLIST] if scores[text] >= scores[fit[0]] - margin]
         totals = np.array([scores[text] for text in fit])
-        if len(fit) > 1:
+        if len(fit) > 1 or (fit and floor > -np.inf):
             totals += LIKELIHOOD * self.model.likelihoods(before, coming, fit)
-        order = np.roll(np.argsort(-totals, kind="stable"), -context.retries)
+        order = np.argsort(-totals, kind="stable")
+        order = np.roll(order[totals[order] >= floor], -context.retries)
         ordered = sorted((fit[at] for at in order), key=lambda text: _is_in(text, context.unwanted))
         return next((text for text in ordered if not self.classifier.is_harmful(text)), None)
 

@@ -9,18 +9,18 @@ from models.writer.checks import asks_if_a_bot, echoes, stems
 from models.writer.examples import Exchange, read_responses
 
 # An example's score is the cosine of its message and the visitor's, plus these.
-NAMED = 0.15  # Its word is one that the visitor named.
-UNNAMED = -0.12  # Its word is only like what they said.
+SUBJECT = 0.06  # Its word is the visitor's main subject,
+NAMED = -0.05  # or another that they named.
+UNNAMED = -0.17  # Its word is only like what they said.
 PICKED_UP = 0.05  # Its word is the one that the step starts from.
 BORROWED = -0.15  # Its response repeats a word of its own message that the visitor did not say.
 ECHO = -0.1  # Its response repeats five words of an earlier line.
 # These take the place of the cosine.
 ASKED = 1.1  # It accepts a bare yes or no about the word that the bot asked of,
 WORDY = 0.72  # or a longer one.
-STILL_ASKED = 0.5  # It is about that word, and the answer named nothing else.
-VAGUE = 0.45  # It would do after any message of its act. Higher is safer, and duller.
 REMEMBERED = 2048
 
+# Each would do after any message of its act.
 VAGUE_RESPONSES = {
     "remark": (
         "I see, thanks for telling me.",
@@ -71,6 +71,7 @@ class Responses:
         words = {
             **dict.fromkeys(context.near, UNNAMED),
             **dict.fromkeys(context.named, NAMED),
+            **dict.fromkeys(context.named[:1], SUBJECT),
             "": 0,
         }
         message = self._encoder.encode_line(context.focus or context.lines[-1].text)
@@ -86,19 +87,19 @@ class Responses:
 
     def candidates(self, context: Context, source: str | None = None) -> dict[str, float]:
         """Responses that could be said, each with its score. A step may follow from `source`."""
-        scores = dict.fromkeys(VAGUE_RESPONSES[context.act], VAGUE)
+        scores: dict[str, float] = {}
         if (asked := context.asked) and set(context.named) <= {asked}:
             act = context.act if context.act in ("no", "personal") else "yes"
             is_bare = len(context.focus.split()) <= 3
-            if context.act in ("yes", "no", "remark") or (act == "personal" and is_bare):
-                score = STILL_ASKED if context.act == "remark" else ASKED if is_bare else WORDY
+            if context.act in ("yes", "no") or (act == "personal" and is_bare):
+                score = ASKED if is_bare else WORDY
                 scores |= {x.response: score for x in self._exchanges.get((act, asked), ())}
         said = [line.text for line in context.lines]
         heard = stems(" ".join(said[-2:]))
         for exchange, score in self.alike(context).items():
             borrowed = stems(exchange.message) & stems(exchange.response) - stems(exchange.word)
             score += PICKED_UP * (exchange.word == source) + BORROWED * bool(borrowed - heard)
-            if score > scores.get(exchange.response, VAGUE):
+            if score > scores.get(exchange.response, 0):
                 scores[exchange.response] = score
         return {text: score + ECHO * echoes(text, said) for text, score in scores.items()}
 
