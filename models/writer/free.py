@@ -32,7 +32,7 @@ from models.writer.prompt import Prompter
 CANDIDATES = 20
 HEAT = 1.3  # For the bot's lines, so that the ranking has a choice of reactions.
 REMEMBERED = 4096
-ROUNDS = 4  # Of sampling, while every candidate is faulty.
+ROUNDS = 4  # Of sampling, while every candidate is faulty or harmful.
 # A candidate's score is its log-probability in nats, plus these. The sum, not the mean a token,
 # is what best told sensible candidates from silly ones: every added word is a chance to go wrong.
 JUDGEMENT = np.array([0.0, 0.5, 1.0, 0.5])  # Times the log of each answer of the discriminator.
@@ -42,6 +42,10 @@ ADRIFT = 0.21  # Under this cosine with one of them it reads as a change of subj
 ADRIFT_COST = 8.0  # and loses this much.
 REPEAT_COST = 3.0  # For each word that a sentence says twice.
 RUT_COST = 0.5  # For each sentence that opens as one of the speaker's last line did.
+
+
+class NothingFitError(ValueError):
+    pass
 
 
 class FreeWriter:
@@ -66,14 +70,12 @@ class FreeWriter:
             drafts = self._draft(context, coming, count, attempt)
             pool |= {text: drafts[text] for text in drafts if _may_be_said(text, context, coming)}
             faults = {text: _faults(text, context, coming) for text in pool}
-            if not all(faults.values()):
-                break
-        for fewest in sorted(set(faults.values())):
-            fit = {text: pool[text] for text in pool if faults[text] == fewest}
-            for text in self._ranked(fit, context, coming):
-                if not self.classifier.is_harmful(text):
-                    return text
-        raise ValueError("The bot found nothing fit to say to that. Try other words.")
+            for fewest in sorted(set(faults.values())) if attempt == ROUNDS - 1 else [0]:
+                fit = {text: pool[text] for text in pool if faults[text] == fewest}
+                for text in self._ranked(fit, context, coming) if fit else ():
+                    if not self.classifier.is_harmful(text):
+                        return text
+        raise NothingFitError("The bot found nothing fit to say to that. Try other words.")
 
     def likelihoods(
         self, history: Sequence[Line], coming: Line, texts: Sequence[str]

@@ -17,7 +17,7 @@ from kg.words import mentions
 from models.context import OF_TALK, PAUSES, Context
 from models.transcript import Line
 from models.writer.checks import least_recent, sentences
-from models.writer.free import CANDIDATES, FreeWriter
+from models.writer.free import CANDIDATES, FreeWriter, NothingFitError
 from models.writer.instructed import Complete, Instructed
 from models.writer.response import VAGUE_RESPONSES, Responses, with_yes
 from models.writer.step import CAREFUL, Questions, led_in
@@ -118,7 +118,10 @@ class Writer:
         keyword, before = str(coming.keyword), [context.lines[-1], Line("bot", response)]
         fits = self.questions.candidates(context, coming.source, keyword) if self._is_guided else {}
         if not (question := self._best(fits, context, before, coming)):
-            own = self.model.write(replace(context, lines=[*context.lines, before[1]]), coming)
+            try:
+                own = self.model.write(replace(context, lines=[*context.lines, before[1]]), coming)
+            except NothingFitError:
+                return self._unsaid([frame.format(keyword) for frame in CAREFUL], context)
             question = own[len(sentences(own)[0]) :].strip()  # Less any response of its own.
             if not self._is_guided or mentions(question, keyword):
                 return question if mentions(question, keyword) else own

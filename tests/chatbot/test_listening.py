@@ -163,3 +163,10 @@ def test_a_target_that_names_a_refused_subject_is_dropped_on_both_sides(bot):
 )
 def test_a_last_sentence_speaks_for_the_message(bot, message, act):
     assert act_of(bot.classifier, message) == act
+
+
+def test_a_word_with_no_fit_question_is_raised_in_fixed_words(bot, monkeypatch):
+    monkeypatch.setattr(bot.classifier, "is_harmful", lambda text: "?" in text)
+    turn = bot.start("quokka", seed=0).say("I saw a quokka")
+    assert turn.reached
+    assert 'the subject of "quokka"' in turn.reply
