@@ -20,7 +20,8 @@ class Greedy(Keyworded):
 
     def choose(self, context: Context) -> Move:
         planner, target = self.steering.planner, context.target
-        goal, last = planner.vector(target), context.used[-1] if context.used else None
+        said = (line.keyword for line in reversed(context.lines) if line.keyword)
+        goal, last = planner.vector(target), next(said, None) if context.turns_gone else None
         floor = planner.vector(last) @ goal if last else -1.0
         around = planner.around(list(context.sources), [CHOICES])
         steps = [

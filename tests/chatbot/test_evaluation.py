@@ -65,11 +65,11 @@ def test_scenes_come_back_in_order_and_a_refused_target_is_a_failure(bot, protoc
 def test_the_simulated_visitor_is_not_told_the_target(bot, monkeypatch):
     prompts, write = [], bot.systems.writer.write
 
-    def spy(context, coming, count):
+    def spy(context, coming, *more):
         prompter = bot.systems.writer.model.prompter
         if coming.speaker == "user":
             prompts.append(prompter.decode(prompter.prompt(context.lines, coming)))
-        return write(context, coming, count)
+        return write(context, coming, *more)
 
     monkeypatch.setattr(bot.systems.writer, "write", spy)
     list(simulate(bot, SCENES[:1], "visitor"))

@@ -141,7 +141,9 @@ def test_a_triple_that_is_not_there_cannot_be_removed(space):
 
 def test_the_limits_on_edits_and_on_workspaces_hold(bot, space, monkeypatch):
     monkeypatch.setattr(stored, "MAX_EDITS", 1)
-    monkeypatch.setattr(stored, "MAX_WORKSPACES", 1)
+    with bot.database.transaction() as db:  # Other tests' workspaces count too.
+        (held,) = db.execute("select count(distinct workspace) from changes").fetchone()
+    monkeypatch.setattr(stored, "MAX_WORKSPACES", held + 1)
     space.add("dog", "IsA", "robot")
     with pytest.raises(ValueError, match="2 edits, and the limit is 1"):
         space.add("cat", "IsA", "robot")
