@@ -14,6 +14,7 @@ from models.keyword.situation import PLANNED, Situation, nearby, planned
 from models.writer.reply import Writer
 
 FIT = 5.0  # Nats for each unit of a question's fit. Higher follows better, and takes longer routes.
+HURRY = 0.6  # Nats against each hop for each turn gone, or good questions would put off the target.
 LONG_SHOT = 0.02  # The questions of a keyword this much less likely than the best are not read.
 UNHURRIED = 6  # The bot may stay on a subject if it can still arrive within so many turns.
 
@@ -68,7 +69,8 @@ class TopKG(Keyworded):
                 situation.routes, situation.keywords, chances, strict=True
             )
         ]
-        weighed = chances * np.exp(FIT * np.array(fits))
+        hops = np.array([len(route.concepts) for route in situation.routes])
+        weighed = chances * np.exp(FIT * np.array(fits) - HURRY * context.turns_gone * hops)
         return weighed / weighed.sum()
 
     def _stays(self, context: Context, move: Move) -> bool:

@@ -4,6 +4,7 @@ from kg.offensive import is_offensive
 from kg.words import mentions
 from models.training.drills import RECITED, drills, prompted_chats
 from models.writer.examples import read_questions, read_responses
+from models.writer.instructed import OPENING
 
 
 def test_a_dialogue_is_a_message_a_response_and_a_step_from_the_last_keyword():
@@ -39,8 +40,9 @@ def test_a_count_of_zero_gives_no_drills():
 def test_prompted_chats_cover_every_act_and_end_in_a_response():
     examples = read_responses()
     acts = {act for act, _ in examples}
-    chats = list(prompted_chats(len(acts), random.Random(0)))
-    last = {(chat[-2]["content"], chat[-1]["content"]) for chat in chats}
+    chats = list(prompted_chats(1, random.Random(0)))
+    texts = [message["content"] for message in chats[0][len(OPENING) :]]
+    last = set(zip(texts[::2], texts[1::2], strict=True))
     assert acts == {
         act
         for (act, _), found in examples.items()
