@@ -160,7 +160,10 @@ class Writer:
         if len(fit) > 1 or (fit and floor > -np.inf):
             totals += LIKELIHOOD * self.model.likelihoods(before, coming, fit)
         order = np.argsort(-totals, kind="stable")
-        order = np.roll(order[totals[order] >= floor], -context.retries)
+        order = order[totals[order] >= floor]
+        # After each round the questions skip one, so that they meet other responses.
+        rounds = context.retries // max(1, len(order)) if coming.keyword else 0
+        order = np.roll(order, -context.retries - rounds)
         ordered = sorted((fit[at] for at in order), key=lambda text: _is_in(text, context.unwanted))
         return next((text for text in ordered if not self.classifier.is_harmful(text)), None)
 

@@ -62,10 +62,10 @@ def test_it_replans_from_what_the_visitor_says(bot, system):
     chat = bot.start("volcano", seed=0, system=system)
     assert chat.say("I play the piano").source == "piano"
     turn = chat.say("anyway, I am flying to an island tomorrow")
-    assert (turn.route[0], turn.route[-1]) == ("island", "volcano")
-    assert {turn.link.head, turn.link.tail} == {"island", turn.keyword}
-    if system == "route":  # topkg may go a longer way, for a question that follows better.
-        assert turn.route == ["island", "volcano"]
+    assert turn.route == ["island", "volcano"]
+    assert {turn.links[0].head, turn.links[0].tail} == {"island", "volcano"}
+    # The step is a leap, so topkg first stays on the visitor's subject for a turn.
+    assert turn.keyword == {"topkg": "island", "route": "volcano"}[system]
 
 
 def test_a_visitor_who_brings_up_the_target_in_another_form_is_met_there(bot):
