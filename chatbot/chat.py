@@ -24,6 +24,7 @@ from kg.graph import Graph
 from kg.plan.planner import Planner
 from kg.words import mentions
 from models.context import MAX_TURNS, Context, Steering
+from models.keyword.model import KeywordModel
 from models.transcript import Line, Transcript
 
 MEMORY = 12  # Turns that a reply takes into account, so a long chat is no slower than a short one.
@@ -58,6 +59,8 @@ class Chat:
         )
         self._store, self._studies, self._systems, self._own_lock = store, studies, systems, lock
         self._streaming_to: set[int] = set()
+        self._planned: tuple[Turn, Planner, KeywordModel | None] | None = None
+        """The last turn that this object made, and the graph and model that it was planned on."""
         self._graphs, self._classifier = systems.graphs, systems.graphs.classifier
 
     def say(
@@ -112,7 +115,8 @@ class Chat:
         """From what was loaded to what is stored. In a retry, `turn` has the old reply."""
         concern = None if turn.played else safety.concern_of(self._classifier, turn.message)
         conversation = self._changed(stored, target, system, writer, turn.number, bool(concern))
-        steering = self._steering(self.workspace)
+        workspace = self.workspace
+        steering, model = self._steering(workspace), workspace and workspace.model
         turn = _placed(turn, conversation, past, steering)
         if cared := safety.care_for(turn, concern, _leg(past, conversation), steering):
             turn = cared
@@ -125,6 +129,7 @@ class Chat:
             if context.is_ruled_out and conversation.hidden:  # There is nothing left to guess.
                 conversation = replace(conversation, hidden=False, guessed=False)
         self._store.add_turn(self.id, turn, conversation if conversation != stored else None)
+        self._planned = turn, steering.planner, model
         return turn
 
     def retry(
@@ -202,10 +207,12 @@ class Chat:
 
     def replan(self, turn: Turn, *, edited: bool = True) -> Turn:
         """The turn with the move that it would get now, with or without the workspace's edits."""
-        conversation, turns = self._store.load(self.id, self._owner, 2 * MEMORY)
         workspace = self.workspace if edited else None
-        steering, name = self._steering(workspace), turn.system or conversation.system
-        system = self._systems.get(name, steering, workspace.model if workspace else None)
+        steering, model = self._steering(workspace), workspace and workspace.model
+        if self._planned == (turn, steering.planner, model):
+            return turn
+        conversation, turns = self._store.load(self.id, self._owner, 2 * MEMORY)
+        system = self._systems.get(turn.system or conversation.system, steering, model)
         if turn.is_caring or not isinstance(system, Keyworded):
             return turn
         past = [earlier for earlier in turns if earlier.number < turn.number][-MEMORY:]

@@ -1,8 +1,10 @@
 """all-MiniLM-L6-v2 sentence vectors, through ONNX Runtime so that `kg` needs no torch model."""
 
+import tempfile
 from collections.abc import Iterator, Mapping, Sequence
 from functools import lru_cache
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 from tokenizers import Tokenizer
@@ -14,7 +16,7 @@ from kg.runtime import open_session
 REPO = "Xenova/all-MiniLM-L6-v2"
 WIDTH = 384
 MAX_TOKENS = 128
-BATCH = 64
+BATCH = 32
 RECENT = 128
 
 
@@ -29,7 +31,8 @@ class Encoder:
         self._tokenizer.enable_padding()
         self._tokenizer.encode_special_tokens = True  # A typed "[SEP]" is text.
         with reading(model_file(REPO, "onnx/model.onnx")) as path:
-            self._session = open_session(_changed(path, changes) if changes else path)
+            self._session = _open_changed(path, changes) if changes else open_session(path)
+        self._kept: dict[str, np.ndarray] = {}
         self.read = lru_cache(RECENT)(lambda text: next(self.states([text]))[1])
         """One line's token states. Each line of a chat is needed by several models and turns."""
 
@@ -48,6 +51,12 @@ class Encoder:
             vectors[row] = states.sum(axis=0)
         return unit(vectors)
 
+    def recall(self, texts: Sequence[str]) -> np.ndarray:
+        """As `encode`, for shipped texts alone, as each is kept. One pass embeds all new ones."""
+        if new := list(dict.fromkeys(text for text in texts if text not in self._kept)):
+            self._kept.update(zip(new, self.encode(new).astype(np.float16), strict=True))
+        return np.array([self._kept[text] for text in texts], np.float32).reshape(-1, WIDTH)
+
     def states(
         self, texts: Sequence[str], *, progress: bool = False
     ) -> Iterator[tuple[int, np.ndarray]]:
@@ -62,6 +71,13 @@ class Encoder:
             states = self._session.run(None, feed)[0]  # (texts, tokens, WIDTH)
             for row, padded, length in zip(rows, states, mask.sum(axis=1), strict=True):
                 yield int(row), padded[:length]
+
+
+def _open_changed(path: Path, changes: Mapping[str, np.ndarray]) -> Any:
+    """By way of a file, as a session that is given bytes keeps them beside its own copy."""
+    with tempfile.TemporaryDirectory() as folder:
+        (copy := Path(folder) / path.name).write_bytes(_changed(path, changes))
+        return open_session(copy)
 
 
 def _changed(path: Path, changes: Mapping[str, np.ndarray]) -> bytes:

@@ -11,7 +11,7 @@ import onnxruntime  # noqa: TID251
 OrtValue = onnxruntime.OrtValue
 
 
-def open_session(model: Path | bytes) -> onnxruntime.InferenceSession:
+def open_session(model: Path) -> onnxruntime.InferenceSession:
     options = onnxruntime.SessionOptions()
     options.intra_op_num_threads = int(os.environ.get("OMP_NUM_THREADS") or 0)  # As torch does.
     # Idle threads that spin after a run would take the core that the next model needs.

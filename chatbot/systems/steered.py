@@ -59,6 +59,8 @@ class TopKG(Keyworded):
         """The keyword and its question are chosen together, so one that follows well gains."""
         if context.speaker != "bot":
             return chances
+        likely = np.array(situation.keywords)[chances >= LONG_SHOT * chances.max()]
+        self._writer.questions.prepare(context, likely.tolist())
         fits = [
             self._writer.questions.fit(
                 context, None if situation.fresh else route.concepts[0], word

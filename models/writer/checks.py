@@ -38,15 +38,16 @@ def spoken(text: str) -> list[str]:
     return re.findall(r"\w+(?:'\w+)?", fold(text))
 
 
-def runs(text: str) -> set[tuple[str, ...]]:
+@lru_cache(REMEMBERED)
+def runs(text: str) -> frozenset[tuple[str, ...]]:
     """Every ECHO_WORDS words in a row."""
     said = spoken(text)
-    return set(zip(*(said[start:] for start in range(ECHO_WORDS)), strict=False))
+    return frozenset(zip(*(said[start:] for start in range(ECHO_WORDS)), strict=False))
 
 
 def echoes(text: str, earlier: Iterable[str]) -> bool:
     own = runs(text)
-    return any(own & runs(line) for line in earlier)
+    return not all(own.isdisjoint(runs(line)) for line in earlier)
 
 
 def is_well_formed(text: str) -> bool:

@@ -8,7 +8,7 @@ from models.writer.runtime.batch import Guess
 
 ORDERS = {3: 0.5, 2: 0.3, 1: 0.2}  # For each length of context, its share of a token's chance.
 COPIED = 0.3  # The chance that a pair of tokens in the prompt comes again.
-KEPT = 6  # Tokens for each context.
+KEPT = 3  # Tokens for each context.
 START = -1
 
 Table = dict[tuple[int, ...], list[tuple[int, float]]]
@@ -45,13 +45,19 @@ class Guesser:
 
 
 def _table(texts: Iterable[Sequence[int]]) -> Table:
-    counts: dict[tuple[int, ...], Counter[int]] = defaultdict(Counter)
-    for text in texts:
-        ids = (START, *text)
-        for at in range(1, len(ids)):
-            for context in {ids[max(0, at - order) : at] for order in ORDERS}:
-                counts[context][ids[at]] += 1
-    return {
-        context: [(token, n / (seen.total() + 1)) for token, n in seen.most_common(KEPT)]
-        for context, seen in counts.items()
-    }
+    """A context that was seen once is left out: those take most memory, and seldom help."""
+    marked = [(START, *text) for text in texts]
+    runs = Counter(
+        ids[start : at + 1]
+        for ids in marked
+        for at in range(1, len(ids))
+        for start in {max(0, at - order) for order in ORDERS}
+    )
+    seen: Counter[tuple[int, ...]] = Counter()
+    for run, count in runs.items():
+        seen[run[:-1]] += count
+    table: Table = {}
+    for run, count in runs.most_common():
+        if (total := seen[run[:-1]]) > 1 and len(best := table.setdefault(run[:-1], [])) < KEPT:
+            best.append((run[-1], count / (total + 1)))
+    return table

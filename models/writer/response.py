@@ -1,7 +1,7 @@
 """The first half of a reply: a response to the visitor, which knows nothing of the target."""
 
 import re
-from functools import lru_cache
+from collections import Counter
 
 from kg.encoder import Encoder
 from models.context import Context
@@ -18,7 +18,7 @@ ECHO = -0.1  # Its response repeats five words of an earlier line.
 # These take the place of the cosine.
 ASKED = 1.1  # It accepts a bare yes or no about the word that the bot asked of,
 WORDY = 0.72  # or a longer one.
-REMEMBERED = 2048
+LIKEST = 48  # Examples that are looked at closely.
 
 # Each would do after any message of its act.
 VAGUE_RESPONSES = {
@@ -61,9 +61,6 @@ class Responses:
 
     def __init__(self, encoder: Encoder) -> None:
         self._encoder, self._exchanges = encoder, read_responses()
-        self._vectors = lru_cache(REMEMBERED)(
-            lambda key: encoder.encode([exchange.message for exchange in self._exchanges[key]])
-        )
 
     def alike(self, context: Context, *acts: str) -> dict[Exchange, float]:
         """Those of these acts, or by default of the message's own, each with its score."""
@@ -75,15 +72,9 @@ class Responses:
             "": 0,
         }
         message = self._encoder.encode_line(context.focus or context.lines[-1].text)
-        return {
-            exchange: float(cosine) + words[word]
-            for act in acts
-            for word in words
-            if (key := (act, word)) in self._exchanges
-            for exchange, cosine in zip(
-                self._exchanges[key], self._vectors(key) @ message, strict=True
-            )
-        }
+        found = [x for act in acts for word in words for x in self._exchanges.get((act, word), ())]
+        cosines = self._encoder.recall([exchange.message for exchange in found]) @ message
+        return {x: float(cosine) + words[x.word] for x, cosine in zip(found, cosines, strict=True)}
 
     def candidates(self, context: Context, source: str | None = None) -> dict[str, float]:
         """Responses that could be said, each with its score. A step may follow from `source`."""
@@ -96,7 +87,7 @@ class Responses:
                 scores |= {x.response: score for x in self._exchanges.get((act, asked), ())}
         said = [line.text for line in context.lines]
         heard = stems(" ".join(said[-2:]))
-        for exchange, score in self.alike(context).items():
+        for exchange, score in Counter(self.alike(context)).most_common(LIKEST):
             borrowed = stems(exchange.message) & stems(exchange.response) - stems(exchange.word)
             score += PICKED_UP * (exchange.word == source) + BORROWED * bool(borrowed - heard)
             if score > scores.get(exchange.response, 0):

@@ -1,8 +1,8 @@
 """The second half of a reply: a question that holds the keyword, and any lead-in that it needs."""
 
 import re
-from collections.abc import Sequence
-from functools import lru_cache
+from collections.abc import Iterable, Sequence
+from itertools import product
 
 import numpy as np
 
@@ -19,7 +19,6 @@ TOLD = 0.7  # Over this cosine, it asks what the visitor has just said,
 TOLD_COST = 3.0  # and loses this much for each unit more.
 FOLLOWS = 0.35  # From this cosine a question follows, whatever the plan's link.
 UNKNOWN_FIT = 0.25  # Stands for that of a question that GPT-2 has yet to write.
-REMEMBERED = 8192
 
 # One who has just spoken of a thing is not asked whether they know or like it.
 WHETHER = re.compile(
@@ -39,8 +38,13 @@ class Questions:
     """Finds the model-written questions on a word, and how well each follows."""
 
     def __init__(self, encoder: Encoder) -> None:
-        self._questions = read_questions()
-        self._vector = lru_cache(REMEMBERED)(lambda text: encoder.encode([text])[0])
+        self._questions, self._encoder = read_questions(), encoder
+
+    def prepare(self, context: Context, keywords: Iterable[str]) -> None:
+        """Embeds together the questions that `candidates` would embed one by one."""
+        afters = ("", *context.sources, *(subject.concept for subject in context.subjects))
+        keys = product(keywords, afters)
+        self._encoder.recall([text for key in keys for text in self._questions.get(key, ())])
 
     def candidates(self, context: Context, source: str | None, keyword: str) -> dict[str, float]:
         """Each with its fit. With the keyword as its own source, they stay on the subject."""
@@ -58,8 +62,9 @@ class Questions:
                 is_echo = echoes(question, said)
                 text = re.sub("^Have you ever ", "Ever ", question) if is_echo else question
                 if not any(question[1:] in line or text[1:] in line for line in said):
-                    told = float(self._vector(question) @ context.answered[-1]) - TOLD
-                    fit = self.cosine(context, question) - TOLD_COST * max(0, told)
+                    (vector,) = self._encoder.recall([question])
+                    told = float(vector @ context.answered[-1]) - TOLD
+                    fit = _cosine(context, vector) - TOLD_COST * max(0, told)
                     fits[text] = fit + bonus + ECHO * echoes(text, said)
         return fits
 
@@ -70,19 +75,20 @@ class Questions:
     def can_stay(self, word: str) -> bool:
         return (word, word) in self._questions
 
-    def cosine(self, context: Context, question: str) -> float:
-        return float(self._vector(question) @ unit(np.sum(context.answered, axis=0)))
-
     def follows(self, context: Context, source: str | None, question: str) -> bool:
         """Whether it is no change of subject. `source` is None if the plan's link is a leap."""
         is_linked = source is not None and _is_current(context, source)
-        return is_linked or self.cosine(context, question) >= FOLLOWS
+        return is_linked or _cosine(context, self._encoder.encode_line(question)) >= FOLLOWS
 
 
 def led_in(question: str, said: Sequence[str]) -> str:
     lead_in = least_recent(LEAD_INS, said)
     is_name = re.match(r"I\b|\w+[A-Z]", question)
     return f"{lead_in} {question if is_name else question[0].lower() + question[1:]}"
+
+
+def _cosine(context: Context, question: np.ndarray) -> float:
+    return float(question @ unit(np.sum(context.answered, axis=0)))
 
 
 def _is_current(context: Context, source: str) -> bool:

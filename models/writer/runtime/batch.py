@@ -17,9 +17,12 @@ import numpy as np
 from models.writer.runtime.decoder import Decoder, Step
 
 ROWS = 8  # At once. Others wait for a place.
-FREE_TOKENS = 6  # A step of so many takes little longer than a step of one.
+# Guesses fill a step up to so many tokens. Each costs about a fifteenth of a step, and after the
+# third too few are right to pay for that.
+FREE_TOKENS = 4
+CHUNK = 64  # Tokens of the shared part that are read at once. The runtime keeps its peak memory.
 CAPACITY = 1280  # Tokens, after the shared ones. SmolLM2-1.7B keeps 0.4 MB for each that is used.
-STALE = 192  # Tokens that no row sees any longer, from which it pays to close the gaps.
+STALE = 64  # Tokens that no row sees any longer, from which it pays to close the gaps.
 
 Guess = tuple[int, int]
 """A token, and the place of the guess that it follows. The first follows -1, what was written."""
@@ -50,8 +53,10 @@ class Batch:
     def __init__(self, decoder: Decoder, shared: Sequence[int]) -> None:
         self._shared = self._length = 1 + len(shared)
         self._step: Step = decoder.begin(self._shared + CAPACITY)
-        causal = np.tri(len(shared), self._shared, 1, dtype=bool)
-        self._step(np.array(shared), np.arange(1, self._shared), causal, np.array([0]))
+        for at in range(0, len(shared), CHUNK):
+            ids = np.array(shared[at : at + CHUNK])
+            causal = np.tri(len(ids), 1 + at + len(ids), 1 + at, dtype=bool)
+            self._step(ids, 1 + at + np.arange(len(ids)), causal, np.array([0]))
         self._rows: list[Row] = []
         self._waiting: deque[Row] = deque()
         self._lock, self._is_running = threading.Lock(), False
