@@ -4,6 +4,7 @@ import threading
 from collections.abc import Callable, Generator
 from contextlib import closing
 from dataclasses import replace
+from datetime import UTC, datetime
 
 import numpy as np
 
@@ -128,6 +129,7 @@ class Chat:
             turn = self._with_arrival(turn, conversation, context.is_ruled_out)
             if context.is_ruled_out and conversation.hidden:  # There is nothing left to guess.
                 conversation = replace(conversation, hidden=False, guessed=False)
+        turn = replace(turn, created=datetime.now(UTC).isoformat())
         self._store.add_turn(self.id, turn, conversation if conversation != stored else None)
         self._planned = turn, steering.planner, model
         return turn

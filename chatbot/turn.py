@@ -52,6 +52,8 @@ class Turn:
     """The subjects that the visitor has refused in this chat so far."""
     facts: list[Triple] = field(default_factory=list)
     """The triples that the reply stands on. An answer's are in the order of its walk."""
+    created: str | None = field(default=None, compare=False)
+    """When it was stored: UTC, in ISO 8601. Turns stored before format 11 do not say."""
 
     @property
     def route(self) -> list[str]:

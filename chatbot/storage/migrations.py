@@ -99,3 +99,8 @@ def add_avoided(db: Database) -> None:
 @migrations()
 def add_facts(db: Database) -> None:
     db.table("turns").add_column("facts", str, not_null_default="[]")
+
+
+@migrations()
+def add_turn_time(db: Database) -> None:
+    db.table("turns").add_column("created", str)

@@ -102,7 +102,7 @@ def test_workspaces_and_studies_of_format_4_open_whole(home):
     assert bot.studies.own_score("c1", 0) == OwnScore(1, 2, given=True)
 
 
-@pytest.mark.parametrize("number", range(5, 10))
+@pytest.mark.parametrize("number", range(5, 11))
 def test_what_each_later_format_added_is_kept_and_the_rest_gets_its_default(path, number):
     added = [
         "conversations set writer = 'smollm'",
@@ -130,6 +130,15 @@ def test_what_each_later_format_added_is_kept_and_the_rest_gets_its_default(path
     new = replace(TURN, number=2, system="route", act="no", avoided=["dog", "ice cream"])
     store.add_turn("c1", new)
     assert store.turns("c1", last=1) == [new]
+
+
+def test_a_new_turn_has_its_time_and_an_old_one_has_none(bot, path):
+    with closing(sqlite3.connect(path)) as db:
+        db.executescript(gzip.decompress(FORMAT_4.read_bytes()).decode())
+    assert [turn.created for turn in Store(DatabaseFile(path)).turns("c1")] == [None, None]
+    chat = bot.start("volcano", system="blurt")
+    turn = chat.say("hello")
+    assert chat.conversation.created < turn.created == chat.turns()[0].created
 
 
 def test_a_browsers_old_chat_joins_its_workspace(path):
