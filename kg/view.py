@@ -1,29 +1,35 @@
-"""Draws a plan, or a concept's neighbourhood, with pyvis.
+"""Draws a plan, or a concept's neighbourhood, with pyvis. static/graph.js shows the drawing.
 
-Nothing is laid out by physics. A concept's row is the turn on which it is said, so what has been
-said never moves, and the route ahead moves only when the plan changes. A concept that comes up
+Nothing is laid out by physics. The way so far and the route ahead run down one column, in the order
+in which they are said, and other routes stand level with them at the sides. A concept that comes up
 again gets a box of its own, and no line passes behind a box, where it would read as a step.
 """
 
+import json
+from collections import Counter
 from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass
+from functools import cache
 from itertools import count, pairwise
 from pathlib import Path
 
-import numpy as np
+import networkx as nx
 import pyvis
 from pyvis.network import Network
 
 from kg.triple import TAUGHT, Triple
-from static import templates
+from kg.words import forms
+from static import FOLDER
 
 VIS_SCRIPT = Path(pyvis.__file__).parent / "lib" / "vis-9.1.2" / "vis-network.min.js"
-ROW = 84  # Pixels.
+FRAME = (FOLDER / "graph.html").read_text("utf-8")
+ROW = 84  # Pixels, where there is room.
 NEIGHBOUR_ROW = 40
-ANSWER_GAP = 0.9  # Rows.
-HOP = 1.15  # Rows. A label and an arrow fit even above a name of two lines.
+GAP = 0.85  # Rows, between boxes that no link joins.
+HOP = 1.25  # Rows. An answer's links fan out, and need more room than a route's.
 SIDES = (1, -1)  # The columns of the alternatives that are shown.
 REACH = (0.3, 0.25)  # Of a box from its middle, in columns and rows.
+EXPLORED = 40  # Faint concepts: as many as a wide panel holds. A narrow one shows the first.
 
 
 @dataclass(frozen=True)
@@ -54,9 +60,14 @@ class Box:
 
     def hides(self, first: "Box", second: "Box") -> bool:
         """Whether a straight line between the two would pass behind this one."""
-        points = np.linspace((first.column, first.row), (second.column, second.row), 100)
-        is_behind = (abs(points - (self.column, self.row)) < REACH).all(axis=1).any()
-        return self not in (first, second) and bool(is_behind)
+        if self in (first, second) or (first.row - self.row) * (second.row - self.row) > 0:
+            return False
+        across, down = second.column - first.column, second.row - first.row
+        return any(
+            abs(first.column + across * n / 20 - self.column) < REACH[0]
+            and abs(first.row + down * n / 20 - self.row) < REACH[1]
+            for n in range(20)
+        )
 
 
 @dataclass(frozen=True)
@@ -69,17 +80,25 @@ class Step:
 
 @dataclass(frozen=True)
 class Drawing:
-    html: str
+    data: str
+    """The nodes and edges, as JSON. static/plan.js hands them to the frame."""
     height: int
+    html: str = FRAME
+    """The frame's page. It is the same for every drawing, so that a new one does not reload it."""
 
 
-def draw(network: Network, spelled: Callable[[str], str], script_url: str) -> Drawing:
-    """A whole page. A click on a node posts its concept to the page around the frame."""
+@cache
+def frame_script() -> bytes:
+    """What a frame runs."""
+    paths = (VIS_SCRIPT, FOLDER / "graph.layout.js", FOLDER / "graph.js")
+    return b"\n;".join(path.read_bytes() for path in paths)
+
+
+def draw(network: Network, spelled: Callable[[str], str]) -> Drawing:
     for node in network.nodes:
         node["label"] = spelled(node.get("concept", node["id"]))
-    network.templateEnv, network.path = templates, "graph.html"
-    network.heading = script_url  # The one free-form value that pyvis hands to a template.
-    return Drawing(network.generate_html(), int(max(node["y"] for node in network.nodes)) + 60)
+    data = json.dumps({"nodes": network.nodes, "edges": network.edges})
+    return Drawing(data, int(max(node.get("y", 0) for node in network.nodes)) + 60)
 
 
 def neighbourhood(concept: str, links: Sequence[Triple]) -> Network:
@@ -105,29 +124,60 @@ def plan_network(
     """The `moves` so far and the last move's `routes`, best first, beside an `old` route.
     An `answer` goes under them all, which is the part that stays in view.
 
-    A node's `x` is its column, -1 to 1, which the template scales to the frame's width.
+    A node's `x` is its column, -1 to 1, which the frame scales to its width.
     """
     boxes, steps, near = _way_so_far(moves, target)
-    if routes:
-        now, ahead = len(moves), routes[0][routes[0].index(moves[-1].keyword) :]
-        for row, concept in enumerate(ahead[1:], now + 1):
-            near[concept] = Box(concept, 0, row, "target" if concept == target else "ahead")
+    now = boxes[-1] if boxes else None
+    if routes and now:
+        ahead = routes[0][routes[0].index(now.concept) :]
+        for down, concept in enumerate(ahead[1:], 1):
+            role = "target" if concept == target else "ahead"
+            near[concept] = Box(concept, 0, now.row + down, role)
             boxes.append(near[concept])
         steps += [Step(near[a], near[b], "ahead") for a, b in pairwise(ahead)]
-        new, ways = _beside(old, near, steps, SIDES[-1], now, max(len(ahead) - 1, 1), "old")
+        new, ways = _beside(old, near, steps, SIDES[-1], now.row - 1, "old")
         boxes, steps = boxes + new, steps + ways
         sides = list(SIDES) if len(ahead) > 1 and not old else []
         for route in routes[1:]:
             for side in sides:
-                new, ways = _beside(route, near, steps, side, now + 0.2, len(ahead) - 1.4, "other")
+                new, ways = _beside(route, near, steps, side, now.row - 1, "other")
                 if _fits(new, ways, boxes):
                     boxes, steps = boxes + new, steps + ways
                     sides.remove(side)
                     break
     if answer:
-        new, ways = _walked(answer, max((box.row + ANSWER_GAP for box in boxes), default=0))
-        boxes, steps = boxes + new, steps + ways
-    return _network(boxes, steps, links, removed)
+        new, ways = _walked(answer, max((box.row + GAP for box in boxes), default=0))
+        boxes, steps, now = boxes + new, steps + ways, new[0]
+    return _network(boxes, steps, links, removed, now)
+
+
+def add_explored(network: Network, graph: nx.Graph, barred: Collection[str] = ()) -> None:
+    """The part of `graph` that lies closest about the boxes. The frame finds it room.
+
+    The boxes take turns to add a neighbour, and then those neighbours do. Each takes the one with
+    the most links, which ties the picture together. A concept's first edge is to its adder.
+    """
+    ids = {node["concept"]: node["id"] for node in network.nodes}
+    shown = {form for concept in (*ids, *barred) for form in forms(concept)}
+    hop = [concept for concept in ids if concept in graph]
+    room = EXPLORED
+    for share in (EXPLORED * 2 // 3, EXPLORED):
+        ranked = {
+            concept: iter(sorted(graph[concept], key=lambda other: -len(graph[other])))
+            for concept in hop
+        }
+        hop = []
+        while ranked and len(hop) < min(share, room):
+            adder = next(iter(ranked))
+            others = ranked.pop(adder)
+            if concept := next((other for other in others if other not in shown), None):
+                network.add_node(concept, concept=concept, role="explored")
+                for end in dict.fromkeys([adder, *(end for end in graph[concept] if end in ids)]):
+                    network.add_edge(concept, ids[end], role="explored")
+                ids[concept], ranked[adder] = concept, others
+                shown.update(forms(concept))
+                hop.append(concept)
+        room -= len(hop)
 
 
 def _walked(answer: Walk, top: float) -> tuple[list[Box], list[Step]]:
@@ -150,15 +200,17 @@ def _way_so_far(moves: Sequence[Move], target: str) -> tuple[list[Box], list[Ste
     """Also gives the boxes, by concept, that the last move's routes may start from or pass."""
     boxes: list[Box] = []
     steps, near = [], {}
-    for row, move in enumerate(moves, 1):
+    for move in moves:
         near = {box.concept: box for box in boxes[-1:]}
-        keyword = Box(move.keyword, 0, row, "reached" if move.keyword == target else "said")
-        if move.source and move.source != move.keyword:
-            if move.source not in near:
-                column, above = (0, 1) if row == 1 else (-1, 0.6)
-                near[move.source] = Box(move.source, column, row - above, move.origin)
-                boxes.append(near[move.source])
-            steps.append(Step(near[move.source], keyword, "said", move.link))
+        row = boxes[-1].row + GAP if boxes else 0
+        source = move.source if move.source != move.keyword else None
+        if source and source not in near:
+            near = {source: Box(source, 0, row, move.origin)}
+            boxes.append(near[source])
+        role = "reached" if move.keyword == target else "said"
+        keyword = Box(move.keyword, 0, near[source].row + 1 if source else row, role)
+        if source:
+            steps.append(Step(near[source], keyword, "said", move.link))
         near[move.keyword] = keyword
         boxes.append(keyword)
     return boxes, steps, near
@@ -170,23 +222,24 @@ def _beside(
     drawn: Sequence[Step],
     side: int,
     top: float,
-    rows: float,
     role: str,
 ) -> tuple[list[Box], list[Step]]:
-    """What a route adds to the drawing, with its own concepts spread over `rows` at the side."""
-    own = [concept for concept in route if concept not in near]
-    spacing = min(1, max(0.6, rows / max(1, len(own) - 1)))
-    new = {concept: Box(concept, side, top + n * spacing, role) for n, concept in enumerate(own)}
+    """What a route adds to the drawing. Its own concepts go at the side, each a row further."""
+    way: list[Box] = []
+    for concept in route:
+        row = max((box.row + 1 for box in way), default=top)
+        way.append(near.get(concept) or Box(concept, side, row, role))
     joined = [{step.first, step.second} for step in drawn]
-    pairs = pairwise(new.get(concept) or near[concept] for concept in route)
-    return list(new.values()), [Step(a, b, role) for a, b in pairs if {a, b} not in joined]
+    steps = [Step(a, b, role) for a, b in pairwise(way) if {a, b} not in joined]
+    return [box for box in way if box.concept not in near], steps
 
 
 def _fits(new: Sequence[Box], ways: Sequence[Step], boxes: Sequence[Box]) -> bool:
-    """An alternative that would repeat the other one, or cut across the plan, is left out."""
+    """An alternative is left out if it repeats the other one, cuts across the plan or climbs."""
     others = {box.concept for box in boxes if box.role == "other"}
     is_hidden = any(box.hides(way.first, way.second) for box in (*boxes, *new) for way in ways)
-    return bool(new) and not is_hidden and others.isdisjoint(box.concept for box in new)
+    climbs = any(way.second.row < way.first.row - REACH[1] for way in ways)
+    return bool(new) and not (is_hidden or climbs) and others.isdisjoint(b.concept for b in new)
 
 
 def _network(
@@ -194,18 +247,24 @@ def _network(
     steps: Sequence[Step],
     links: Sequence[Triple],
     removed: Collection[frozenset[str]],
+    now: Box | None,
 ) -> Network:
+    """A box keeps its id from one turn to the next, and by that it glides to its new place."""
     network = Network(directed=True)
     ids: dict[Box, str] = {}
+    seen: Counter[str] = Counter()
     for box in boxes:
-        is_taken = box.concept in network.node_ids
-        ids[box] = f"{box.concept}\n{len(ids)}" if is_taken else box.concept
-        place = {"x": box.column, "y": box.row * ROW}
+        ids[box] = box.concept + "\n" * seen[box.concept]
+        seen[box.concept] += 1
+        place = {"x": box.column, "y": round(box.row * ROW), "now": box is now}
         network.add_node(ids[box], concept=box.concept, shape="box", role=box.role, **place)
     triples = {frozenset((link.head, link.tail)): link for link in links}
     for step in steps:
         ends = {box.concept: ids[box] for box in (step.first, step.second)}
-        look = {"role": step.role, "bent": any(box.hides(step.first, step.second) for box in boxes)}
+        is_bent = any(box.hides(step.first, step.second) for box in boxes)
+        is_aside = step.first.column != step.second.column and step.role != "answer"
+        turns = is_aside and step.first.row < step.second.row
+        look = {"role": step.role, "curve": "bow" if is_bent else "corner" if turns else None}
         if frozenset(ends) in removed:
             network.add_edge(*ends.values(), arrow=False, mark="removed", **look)
         elif link := step.link or triples.get(frozenset(ends)):

@@ -9,7 +9,7 @@ from pathlib import Path
 
 from chatbot.edit_files import MAX_BROWSER_BYTES
 from chatbot.storage.workspaces import StaleError
-from chatbot.ui.panels import SCRIPT_URL, render, wording
+from chatbot.ui.panels import render, wording
 from chatbot.workspace import Workspace
 from kg import view
 from kg.edit.changes import MAX_NOTE, key_of
@@ -123,8 +123,7 @@ class Editing:
             stamp=secrets.token_hex(4),
             known=concept in graph,
             suggestions=space.suggestions(concept) if concept else [],
-            drawing=drawn
-            and view.draw(view.neighbourhood(concept, drawn), graph.spelled, SCRIPT_URL),
+            drawing=drawn and view.draw(view.neighbourhood(concept, drawn), graph.spelled),
             groups=groups,
             listed=LISTED,
             relations=sorted({*RELATIONS, *(t.relation for t in space.changes.added.values())}),

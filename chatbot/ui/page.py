@@ -1,22 +1,23 @@
 """Builds the page and serves it."""
 
+import zlib
+
 import gradio as gr
 from starlette.requests import Request
-from starlette.responses import FileResponse
+from starlette.responses import Response
 from starlette.routing import Route
 
 from chatbot.bot import Bot
 from chatbot.ui.chat_tab import ChatTab
 from chatbot.ui.endpoint import add_endpoint
-from chatbot.ui.panels import SCRIPT_URL
 from chatbot.ui.results import Gate
 from chatbot.ui.study_tabs import StudyTabs
 from kg.hub import SetupError
-from kg.view import VIS_SCRIPT
+from kg.view import frame_script
 from static import FOLDER
 
 QUEUE = 64  # Requests that may wait. At the back, that is about half a minute on two cores.
-SCRIPTS = (FOLDER / "page.js", FOLDER / "results.js")
+SCRIPTS = (FOLDER / "page.js", FOLDER / "plan.js", FOLDER / "results.js")
 MASTHEAD = (
     '<header class="masthead"><h1>Segue</h1>'
     "<p>Pick a word. The bot steers the small talk there.</p></header>"
@@ -74,8 +75,7 @@ def launch(
             css_paths=[FOLDER / f"{name}.css" for name in ("page", "editor", "rate")],
             head="".join(f"<script>{path.read_text('utf-8')}</script>" for path in SCRIPTS),
             footer_links=["api"],
-            # The plan's sandboxed frame sends no cookies, so its script is outside the log-in.
-            app_kwargs={"routes": [Route(f"/{SCRIPT_URL}", _vis_script)]},
+            app_kwargs={"routes": [Route("/segue/drawing.js", _frame_script)]},
             max_file_size=1,  # Imports come as events, but Gradio always has the upload route.
             share=False,
             ssr_mode=False,
@@ -91,5 +91,9 @@ def launch(
     return url
 
 
-def _vis_script(_: Request) -> FileResponse:
-    return FileResponse(VIS_SCRIPT, headers={"Cache-Control": "max-age=86400"})
+def _frame_script(request: Request) -> Response:
+    """For plan.js. A browser keeps it, but asks each time whether an upgrade has changed it."""
+    headers = {"ETag": f'"{zlib.crc32(frame_script())}"', "Cache-Control": "no-cache"}
+    if headers["ETag"] in request.headers.get("if-none-match", ""):
+        return Response(status_code=304, headers=headers)
+    return Response(frame_script(), headers=headers, media_type="text/javascript")

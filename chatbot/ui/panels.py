@@ -9,7 +9,6 @@ from chatbot.turn import Conversation
 from kg.graph import Graph
 from static import templates
 
-SCRIPT_URL = "segue/vis-network.js"  # Relative, so that it works behind a proxy.
 SHOWN_TURNS = 40
 # Gradio's HTML component is itself a template engine, and these are its marks.
 TEMPLATE_MARKS = {ord(mark): f"&#{ord(mark)};" for mark in "{}$`@\\"}

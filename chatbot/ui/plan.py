@@ -10,7 +10,7 @@ from typing import Any
 
 from chatbot.chat import Chat
 from chatbot.turn import Phase, Turn
-from chatbot.ui.panels import SCRIPT_URL, SHOWN_TURNS, render, wording
+from chatbot.ui.panels import SHOWN_TURNS, render, wording
 from kg import view
 from kg.plan.planner import Planner
 from kg.triple import IMPORTED, TAUGHT
@@ -18,6 +18,8 @@ from kg.words import lemmas, mentions, words
 from models.context import MAX_TURNS
 
 SHOWN_CHOICES = 5
+EXPLORED_FROM = 7  # The last so many boxes of the way have the explored graph about them.
+EXPLORED_WIDTHS = (10, 3)  # G_global's cheapest links, at a fraction of the cost of all of it.
 
 
 def plan_panel(chat: Chat | None, draft: Turn | None = None) -> str:
@@ -36,7 +38,7 @@ def plan_panel(chat: Chat | None, draft: Turn | None = None) -> str:
     drawn = _routes(chat, planner, steered, answer) if steered and not stopped else {}
     if answer and not drawn:
         network = view.plan_network([], [], [], target, (), _lost(planner, answer), answer)
-        drawn = {"drawing": view.draw(network, planner.graph.spelled, SCRIPT_URL)}
+        drawn = {"drawing": view.draw(network, planner.graph.spelled)}
     return render(
         "plan.html",
         **wording(planner.graph),
@@ -107,9 +109,11 @@ def _routes(
     ]
     crossed = removed | _lost(planner, answer)
     network = view.plan_network(moves, now.routes, now.links, target, old, crossed, answer)
+    way = [node["concept"] for node in network.nodes if node["x"] == 0][-EXPLORED_FROM:]
+    view.add_explored(network, planner.around(way, EXPLORED_WIDTHS), now.avoided)
     steps = {frozenset(pair) for pair in pairwise(now.route)} - removed
     return {
-        "drawing": view.draw(network, planner.graph.spelled, SCRIPT_URL),
+        "drawing": view.draw(network, planner.graph.spelled),
         "route": now.route,
         "links": [link for link in now.links if frozenset((link.head, link.tail)) in steps],
         "choices": list(now.choices.items())[:SHOWN_CHOICES],

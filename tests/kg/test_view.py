@@ -1,5 +1,7 @@
+import networkx as nx
+
 from kg.triple import Triple
-from kg.view import ROW, Move, Walk, draw, plan_network
+from kg.view import EXPLORED, ROW, Move, Walk, add_explored, plan_network
 
 PARK = Triple("dog", "AtLocation", "park")
 ROUTES = [["dog", "park", "hiking", "mountain", "volcano"], ["dog", "beach", "island", "volcano"]]
@@ -51,28 +53,45 @@ def test_only_steps_that_were_taken_are_drawn_and_a_concept_that_returns_is_draw
     assert all(0 < at[edge["to"]][1] - at[edge["from"]][1] <= ROW for edge in network.edges)
 
 
-def test_an_alternative_keeps_to_the_side_from_which_it_starts():
+def test_the_way_runs_down_one_column_and_an_alternative_stands_level_with_it():
     moves = [Move("cat", "pet", None), Move("dog", "park", PARK)]
-    network = plan_network(moves, [*ROUTES, ["dog", "bone", "fossil", "volcano"]], [], "volcano")
-    assert places(network)["beach"][0] == places(network)["dog"][0] == -1
-    assert "bone" not in places(network)
+    at = places(network := plan_network(moves, ROUTES, [], "volcano"))
+    way = [at[concept] for concept in ("cat", "pet", *ROUTES[0])]
+    assert way == sorted(way)
+    assert {x for x, _ in way} == {0}
+    assert (at["beach"], at["island"]) == ((1, at["park"][1]), (1, at["hiking"][1]))
+    assert [node["id"] for node in network.nodes if node["now"]] == ["park"]
+
+
+def test_a_concept_that_returns_keeps_its_id_while_it_draws_nearer():
+    moves, ahead = [Move("cat", "pet", None)], ["pet", "dog", "fur", "cat", "lion"]
+    ids = []
+    for step in (0, 1):
+        moves.append(Move(*ahead[step : step + 2], None))
+        ids.append(set(places(plan_network(moves, [ahead[step:]], [], "lion"))))
+    assert ids[0] == ids[1]
+    assert len(ids[0]) == 6
 
 
 def test_an_old_step_bends_around_the_boxes_of_its_detour():
     network = plan_network([Move("dog", "park", PARK)], ROUTES, [], "volcano", ["dog", "volcano"])
-    assert [(e["from"], e["to"]) for e in network.edges if e["bent"]] == [("dog", "volcano")]
+    assert [(e["from"], e["to"]) for e in network.edges if e["curve"]] == [("dog", "volcano")]
+    assert network.edges[-1]["curve"] == "bow"
 
 
-def test_markup_in_a_concept_stays_text_and_no_other_host_is_named(tmp_path, monkeypatch):
-    monkeypatch.chdir(tmp_path)
-    evil = '</script><a href="x">'
-    html = draw(
-        plan_network([Move("dog", evil, None)], [["dog", evil, "cat"]], [], "cat"), str, "vis.js"
-    ).html
-    assert "<a href" not in html
-    assert html.count("</script>") == 2
-    assert "://" not in html
-    assert not list(tmp_path.iterdir())
+def test_the_explored_graph_is_shared_among_the_boxes_and_repeats_none_of_them():
+    network = plan_network([Move("dog", "park", PARK)], [["dog", "park"]], [], "park")
+    graph = nx.Graph([("park", "parks"), ("park", "bites"), ("dog", "park")])
+    graph.add_edges_from((box, f"{box}{n}") for box in ("dog", "park") for n in range(100))
+    graph.add_edges_from((f"dog{n}", f"far{n}") for n in range(100))
+    graph.add_edges_from([("dog", "leash"), ("park", "leash"), ("dog0", "leash")])
+    add_explored(network, graph, barred=["bite"])
+    explored = [node["id"] for node in network.nodes if node["role"] == "explored"]
+    assert 30 < len(explored) <= EXPLORED
+    assert not {"parks", "bites"} & {*explored}
+    assert sum(name.startswith(("park", "leash")) for name in explored) == 13
+    assert "far0" in explored
+    assert {edge["to"] for edge in network.edges if edge["from"] == "leash"} >= {"dog", "park"}
 
 
 def test_an_answers_ends_stand_side_by_side_under_the_plan():

@@ -33,7 +33,17 @@ def click(page, name):
     page.get_by_role("button", name=name, exact=True).click()
 
 
+def drawing(page, frame=".drawing iframe"):
+    """The frame's canvas, once it has come to rest on what the page last gave it."""
+    element = page.locator(frame).element_handle()
+    element.content_frame().wait_for_function(
+        "(given) => typeof received === 'string' && received === given && !glide",
+        arg=element.get_attribute("data-drawing"),
+        polling=50,
+    )
+    return page.frame_locator(frame).locator("canvas")
+
+
 def drawn(page):
-    """Each concept in the plan, with its role."""
-    canvas = page.frame_locator(".drawing iframe").locator("canvas")
-    return dict(canvas.evaluate("() => nodes.map((node) => [node.label, node.role])"))
+    """Each box in the plan, with its role."""
+    return dict(drawing(page).evaluate("() => nodes.map((node) => [node.label, node.role])"))

@@ -5,7 +5,7 @@ from playwright.sync_api import expect
 
 from chatbot.storage.conversations import Store
 from chatbot.storage.database import DatabaseFile
-from tests.chatbot.ui.steps import aim, choose, click, drawn, say
+from tests.chatbot.ui.steps import aim, choose, click, drawing, drawn, say
 
 
 def test_one_click_starts_a_conversation(visit):
@@ -130,7 +130,7 @@ def test_the_panels_sit_side_by_side_or_stack_in_either_scheme(visit, width, sch
     chat, plan = (page.locator(f"section.{name}").bounding_box() for name in ("chat", "plan"))
     assert (plan["y"] > chat["y"] + chat["height"]) == (width == 390)
     assert page.evaluate("document.documentElement.scrollWidth") <= width
-    canvas = page.frame_locator(".drawing iframe").locator("canvas")
+    canvas = drawing(page)
     assert canvas.evaluate("() => darkness.matches") == (scheme == "dark")
 
 

@@ -1,7 +1,7 @@
 import pytest
 from playwright.sync_api import expect
 
-from tests.chatbot.ui.steps import aim, click, drawn, say
+from tests.chatbot.ui.steps import aim, click, drawing, drawn, say
 
 
 def teach(page, *triple):
@@ -11,7 +11,7 @@ def teach(page, *triple):
 
 
 def marks(page):
-    canvas = page.frame_locator(".drawing iframe").locator("canvas")
+    canvas = drawing(page)
     return set(canvas.evaluate("() => edges.map((edge) => edge.mark)"))
 
 
@@ -50,7 +50,7 @@ def test_one_click_removes_a_link_and_the_plan_shows_the_old_route_beside_the_ne
     adapt = page.get_by_role("button", name="Adapt the bot")
     say(page, "I play the piano")
     expect(adapt).to_be_hidden()
-    canvas = page.frame_locator(".drawing iframe").locator("canvas")
+    canvas = drawing(page)
     canvas.click(
         position=canvas.evaluate("() => network.canvasToDOM(network.getPosition('piano'))")
     )

@@ -1,7 +1,5 @@
 """The triples under a reply, an answer's path, and notes and questions in the editor."""
 
-import html
-import json
 import re
 
 import pytest
@@ -13,7 +11,7 @@ from chatbot.ui.plan import plan_panel
 from kg.triple import TAUGHT, Triple
 from tests.chatbot.ui.steps import click, say
 from tests.chatbot.ui.test_editor import press, teach
-from tests.chatbot.ui.test_plan import roles
+from tests.chatbot.ui.test_plan import given, roles
 
 WALK = [
     Triple("zorblat", "MadeOf", "quibbet", origin=TAUGHT),
@@ -35,8 +33,7 @@ def facts_under(chat):
 
 
 def marks(chat):
-    edges = json.loads(re.search(r"const edges = (.*);", html.unescape(plan_panel(chat)))[1])
-    return [edge["mark"] for edge in edges if edge["role"] == "answer"]
+    return [edge["mark"] for edge in given(chat)["edges"] if edge["role"] == "answer"]
 
 
 def test_an_answer_is_shown_and_drawn_before_anything_was_steered(bot, space):

@@ -8,9 +8,14 @@ from chatbot.ui.plan import plan_panel
 from chatbot.ui.visit import OFFERED
 
 
+def given(chat):
+    """The nodes and edges that the frame is given."""
+    return json.loads(html.unescape(re.search(r'data-drawing="(.*?)"', plan_panel(chat))[1]))
+
+
 def roles(chat):
-    nodes = re.search(r"const nodes = (.*);", html.unescape(plan_panel(chat)))[1]
-    return {node["concept"]: node["role"] for node in json.loads(nodes)}
+    nodes = given(chat)["nodes"]
+    return {node["concept"]: node["role"] for node in nodes if node["role"] != "explored"}
 
 
 def route(chat):
@@ -57,3 +62,15 @@ def test_on_an_unchanged_graph_the_plan_is_the_one_that_the_reply_took(bot, syst
     for message in ("my cat is asleep", "no", "my car broke down", "my cat woke up"):
         chat.say(message)
         assert "Planned anew" not in plan_panel(chat)
+
+
+def test_the_explored_graph_is_real_links_about_the_route(bot):
+    chat = bot.start("volcano", seed=0)
+    chat.say("I play the piano")
+    nodes, edges = given(chat).values()
+    explored = {node["id"] for node in nodes if node["role"] == "explored"}
+    ends = [(edge["from"], edge["to"]) for edge in edges if edge["role"] == "explored"]
+    assert 24 <= len(explored) <= 40
+    assert {concept for concept, _ in ends} == explored
+    assert {end for _, end in ends} >= set(route(chat))
+    assert all(bot.graph.between(*pair) for pair in ends)

@@ -12,7 +12,7 @@ from chatbot.ui import chat_tab, drafts
 from chatbot.ui.endpoint import TURNS
 from chatbot.ui.page import build_page, launch
 from models.server import ServerError
-from tests.chatbot.ui.steps import aim, choose, click, drawn, say, settle
+from tests.chatbot.ui.steps import aim, choose, click, drawing, drawn, say, settle
 from tests.chatbot.ui.test_editor import teach
 
 MESSAGE = "I just got back from walking my dog."
@@ -83,7 +83,7 @@ def replies(page):
 def test_the_plan_comes_first_and_is_drawn_once_and_the_reply_is_announced_once(page, slow):
     send(page, MESSAGE)
     assert "volcano" in drawn(page)
-    canvas = page.frame_locator(".drawing iframe").locator("canvas")
+    canvas = drawing(page)
     canvas.evaluate("() => { window.isFirst = true; }")
     slow.feed("Fresh air d")
     expect(words(page)).to_have_text("Fresh air")
