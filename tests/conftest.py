@@ -3,11 +3,11 @@ from pathlib import Path
 
 import pytest
 from click.testing import CliRunner
-from huggingface_hub import try_to_load_from_cache
 from hypothesis import settings
 
 from chatbot import Bot
 from chatbot.cli import main
+from kg.hub import is_downloaded
 from models.writer.runtime.adapter import LARGE
 
 SHARED = Path(__file__).parents[2] / "shared" / "data"
@@ -34,7 +34,7 @@ def graph(bot):
 def large():
     """For a test of the real 1.7B model, which at 3.4 GB no test may download."""
     names = ("config.json", "tokenizer.json", "model.safetensors")
-    if not all(isinstance(try_to_load_from_cache(LARGE.repo, name), str) for name in names):
+    if not all(is_downloaded(LARGE.repo, name) for name in names):
         pytest.skip(f"needs {LARGE.repo} in the Hugging Face cache")
     return LARGE
 

@@ -2,29 +2,33 @@
 
 import hashlib
 import os
+import re
 import subprocess
 import sys
 import threading
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from pathlib import Path
 
 import pytest
 
 from kg import encoder
-from kg.hub import SetupError
+from kg.hub import REVISIONS, SetupError
 from models.corpora import downloads
+from models.writer.runtime.adapter import BASES, GPT2, LARGE
 
 BODY = b"x" * 5000
+FETCH = f"from kg.hub import *; path = model_file('{GPT2.repo}', 'file')\n"
 
 
 class Flaky(BaseHTTPRequestHandler):
     def do_HEAD(self):
-        self.server.requests += 1
+        self.server.requests.append(self.path)
         if self.server.mode == "unreachable":
             return
         self.send_response(200)
         self.send_header("Content-Length", str(len(BODY)))
         self.send_header("ETag", '"abc"')
-        self.send_header("X-Repo-Commit", "0" * 40)
+        self.send_header("X-Repo-Commit", REVISIONS[GPT2.repo])
         self.end_headers()
 
     def do_GET(self):
@@ -38,7 +42,7 @@ class Flaky(BaseHTTPRequestHandler):
 @pytest.fixture
 def server():
     with ThreadingHTTPServer(("127.0.0.1", 0), Flaky) as server:
-        server.mode, server.requests = "whole", 0
+        server.mode, server.requests = "whole", []
         server.url = f"http://127.0.0.1:{server.server_port}"
         threading.Thread(target=server.serve_forever, daemon=True).start()
         yield server
@@ -55,7 +59,7 @@ def python(code, **variables):
 
 @pytest.mark.parametrize("mode", ["cut", "unreachable"])
 def test_a_failed_model_download_names_the_remedy_and_the_next_try_works(server, tmp_path, mode):
-    code = "from kg.hub import model_file; print(model_file('a/b', 'file').stat().st_size)"
+    code = FETCH + "print(path.stat().st_size)"
     hub = {"HF_ENDPOINT": server.url, "HF_HUB_CACHE": str(tmp_path), "HF_HUB_OFFLINE": "0"}
     server.mode = mode
     assert "check the connection to huggingface.co" in python(code, **hub).stderr.splitlines()[-1]
@@ -63,10 +67,36 @@ def test_a_failed_model_download_names_the_remedy_and_the_next_try_works(server,
     assert python(code, **hub).stdout == f"{len(BODY)}\n"
 
 
+def test_a_model_comes_from_its_pinned_commit_wherever_main_has_gone(server, tmp_path):
+    repo = tmp_path / f"models--{GPT2.repo.replace('/', '--')}"
+    for name, text in {"refs/main": "f" * 40, f"snapshots/{'f' * 40}/file": "newer"}.items():
+        (repo / name).parent.mkdir(parents=True)
+        (repo / name).write_text(text)
+    code = FETCH + f"print(path.parent.name, is_downloaded('{GPT2.repo}', 'file'))"
+    hub = {"HF_ENDPOINT": server.url, "HF_HUB_CACHE": str(tmp_path), "HF_HUB_OFFLINE": "0"}
+    pinned = REVISIONS[GPT2.repo]
+    assert python(code, **hub).stdout.split() == [pinned, "True"]
+    assert f"/{GPT2.repo}/resolve/{pinned}/file" in server.requests
+    server.requests.clear()
+    assert python(code, **hub).stdout.split() == [pinned, "True"]
+    assert server.requests == []
+
+
+def test_every_model_is_pinned_to_the_commit_that_the_credits_name():
+    from models.training import minilm
+
+    used = {encoder.REPO, minilm.REPO, *(base.repo for base in (*BASES.values(), LARGE))}
+    assert REVISIONS.keys() == used
+    rows = (Path(__file__).parents[1] / "docs" / "credits.md").read_text("utf-8").splitlines()
+    for repo, commit in REVISIONS.items():
+        assert re.fullmatch("[0-9a-f]{40}", commit)
+        assert any(repo in row and commit[:7] in row for row in rows), repo
+
+
 def test_once_set_up_the_bot_asks_the_hub_for_nothing(bot, server):
     code = "from chatbot import Bot; print(Bot.load().start('cat').say('my dog').keyword)"
     assert python(code, HF_ENDPOINT=server.url).stdout.strip() in bot.graph
-    assert server.requests == 0
+    assert server.requests == []
 
 
 def test_a_damaged_model_file_is_named(tmp_path, monkeypatch):
