@@ -25,6 +25,7 @@ from chatbot.workspace import Workspace
 from chatbot.writers import check_default
 from kg.graph import Graph
 from kg.plan.planner import Planner
+from kg.threads import limit_threads
 from models.context import Steering
 from models.server import Server
 from models.weights import (
@@ -45,6 +46,7 @@ class Bot:
     ) -> None:
         weights = weights and check_weights(weights)
         check_default(writer, server)
+        limit_threads()
         self.database = DatabaseFile(home / NAME)
         self.store, self.studies = Store(self.database), StudyStore(self.database)
         self.graphs = Graphs(home, self.database, weights)

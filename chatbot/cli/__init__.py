@@ -26,6 +26,7 @@ from chatbot.cli.options import (
 from chatbot.cli.study import study
 from chatbot.cli.train import train
 from kg.hub import SetupError
+from kg.threads import limit_threads
 from models.server import ServerError
 
 COMMANDLINE = click.core.ParameterSource.COMMANDLINE
@@ -94,6 +95,7 @@ def main(
     weights: Path | None,
 ) -> None:
     """Segue steers small talk to a target word. With no command, it serves the page."""
+    limit_threads()
     if context.invoked_subcommand:
         if any(context.get_parameter_source(name) == COMMANDLINE for name in context.params):
             raise click.UsageError("Put a command's options after its name.")
