@@ -126,7 +126,8 @@ class Scorer(nn.Module):
         known = [5 * cosines, trees.signs, 5 * self.summary(asks)[trees.question], kinds]
         likeness = SHARPNESS * (cosines[:, 3] + cosines[:, 0] * (hops == 2))
         prior = 5 * self.prior(asks)[trees.question, trees.kind]
-        return likeness + prior + self.rest(torch.cat(known, dim=1))[:, 0]
+        # In float32 under autocast too, as the walk is.
+        return likeness.float() + prior + self.rest(torch.cat(known, dim=1))[:, 0]
 
 
 def pooled(states: Tensor, weights: Tensor) -> Tensor:

@@ -18,6 +18,7 @@ class RelationalGCN(nn.Module):
         """`nodes` is (nodes, width), and `edges` is (3, links): i, r and j."""
         node, relation, neighbour = edges
         size, relations = len(nodes), self.relations
+        nodes = nodes.to(relations.dtype)  # Under autocast too: bfloat16 cannot hold a long sum.
         share = 1 / torch.bincount(node, minlength=size)[node]
         kinds = nodes.new_zeros(size, len(relations)).index_put(
             (node, relation), share, accumulate=True
@@ -28,5 +29,5 @@ class RelationalGCN(nn.Module):
             # W_n is linear, so it is applied once to the mean and not to every link.
             heard = nodes.index_select(0, neighbour) * share[:, None]
             mean = torch.zeros_like(nodes).index_add(0, node, heard) - kinds @ relations
-            nodes = torch.relu(own(nodes) + neighbours(mean))
+            nodes = torch.relu(own(nodes) + neighbours(mean)).to(nodes.dtype)
         return nodes

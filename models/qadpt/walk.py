@@ -22,7 +22,7 @@ def walk(start: Tensor, choice: Tensor, edges: Tensor, hops: int) -> Tensor:
     """
     head, _, tail = edges
     step = _transitions(choice, edges)
-    mass, nothing = start, torch.zeros_like(choice[..., 0])
+    mass, nothing = start.to(step.dtype), step.new_zeros(choice.shape[:-1])
     for _ in range(hops):
         mass = nothing.index_add(-1, tail, mass.index_select(-1, head) * step)
     return mass
@@ -32,7 +32,7 @@ def likeliest_path(start: Tensor, choice: Tensor, edges: Tensor, hops: int, end:
     """The edges of one walk's likeliest way to `end`, (3, hops), or none if it has no way there."""
     head, _, tail = edges
     step = _transitions(choice, edges)
-    best, arriving = start, []
+    best, arriving = start.to(step.dtype), []
     for _ in range(hops):
         arriving.append(best[head] * step)
         best = torch.zeros_like(best).scatter_reduce(0, tail, arriving[-1], "amax")
@@ -48,6 +48,7 @@ def likeliest_path(start: Tensor, choice: Tensor, edges: Tensor, hops: int, end:
 def _transitions(choice: Tensor, edges: Tensor) -> Tensor:
     """The entries of T, one for each edge: (..., links)."""
     head, relation, _ = edges
+    choice = choice.to(torch.promote_types(choice.dtype, torch.float32))  # Autocast gives less.
     weight = choice.flatten(-2).index_select(-1, head * choice.shape[-1] + relation)
     total = torch.zeros_like(choice[..., 0]).index_add(-1, head, weight)
     return weight / total.index_select(-1, head).clamp(min=1e-12)

@@ -9,11 +9,15 @@ from typing import Any
 
 import torch
 from accelerate import Accelerator
+from accelerate.utils import AutocastKwargs
 
 
 def one_process() -> Accelerator:
-    """For training that cannot be shared out: self-play, and gradients of gradients."""
-    accelerator = Accelerator()
+    """For training that cannot be shared out: self-play, and gradients of gradients.
+
+    Both turn on differences that are smaller than bfloat16's rounding, so they stay in float32.
+    """
+    accelerator = Accelerator(kwargs_handlers=[AutocastKwargs(enabled=False)])
     if accelerator.num_processes > 1:
         raise ValueError("This stage runs in one process: launch it with --num_processes 1.")
     return accelerator

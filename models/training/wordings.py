@@ -5,7 +5,6 @@ from dataclasses import replace
 from pathlib import Path
 
 import torch
-from accelerate import Accelerator
 from accelerate.utils import set_seed
 from tqdm import tqdm
 
@@ -13,6 +12,7 @@ from models.answers.reader import Reader
 from models.answers.wordings import Reading, Wordings
 from models.corpora.graph_questions import WAY_LINES, Lesson, read_lessons
 from models.training.adml import Settings, Task, meta_train
+from models.training.checkpoints import one_process
 from models.weights import WORDINGS, save_weights
 
 SHOTS = 3
@@ -40,7 +40,7 @@ def train_wordings(settings: Settings, out: Path, limit: int | None = None) -> l
         query = torch.cat([(1 - is_shot) / (WAY_LINES - SHOTS), others])
         return Task(*(replace(x, weights=w) for x in rng.choice(pairs) for w in (support, query)))
 
-    learner, accelerator = Wordings(), Accelerator()
+    learner, accelerator = Wordings(), one_process()
     learner.forget([TAUGHT_WAY])
     losses = meta_train(accelerator, learner, draw, settings, out / "checkpoints", len(pairs))
     save_weights(learner, out / WORDINGS[settings.method])
