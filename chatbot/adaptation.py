@@ -10,7 +10,6 @@ from itertools import chain, cycle, islice
 from typing import cast
 
 import numpy as np
-from accelerate import PartialState
 
 from chatbot.example_questions import ask_again
 from chatbot.listening import listen
@@ -23,6 +22,7 @@ from kg.edit.changes import Changes
 from kg.plan.planner import ROUTES, Plan
 from models.context import Context, Steering
 from models.corpora import labels
+from models.device import working_device
 from models.keyword.adaptable import AdaptableModel
 from models.keyword.lessons import (
     EVERYDAY,
@@ -99,7 +99,7 @@ def adapt(systems: Systems, steering: Steering, changes: Changes) -> tuple[Weigh
         losses=losses,
         unchanged=int(same.sum()),
         unrelated=len(same),
-        device=str(PartialState().device),
+        device=str(working_device()),
         seconds=time.perf_counter() - started,
         comparisons=sorted(comparisons, key=lambda one: not one.is_changed),
         questions=changes.questions,

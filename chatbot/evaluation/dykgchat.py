@@ -9,10 +9,10 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-from accelerate import PartialState
 from nltk.translate import bleu_score
 from nltk.util import ngrams
 
+from models.device import working_device
 from models.qadpt.dykgchat import Sample, Vocabulary
 from models.qadpt.graph_swaps import Edit, move_ending, swap_graph
 from models.qadpt.likelihood import guesses, perplexity, unigram_perplexity
@@ -44,7 +44,7 @@ class Report:
 
 def run_dykgchat(folder: Path, split: str, limit: int | None, seed: int, examples: int) -> Report:
     settings, data, model = load_run(folder)
-    model.to(PartialState().device)
+    model.to(working_device())
     samples = data.samples(split)[:limit]
     leaked, changes = measure(model, samples, seed)
     whole, whole_changes = measure(model, data.samples(split, "whole")[:limit], seed)

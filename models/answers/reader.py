@@ -8,7 +8,6 @@ from pathlib import Path as File
 
 import numpy as np
 import torch
-from accelerate import PartialState
 from safetensors import SafetensorError
 from safetensors.numpy import load_file
 from torch.nn.utils.rnn import pad_sequence
@@ -17,6 +16,7 @@ from kg.encoder import Encoder
 from models.answers.network import GATES, UNTOLD, End, Scorer, Trees, link_texts
 from models.answers.paths import Path, Way, ways_of
 from models.answers.wordings import Reading, Wordings, grams_of
+from models.device import working_device
 from models.training.adml import Settings, descend
 from models.weights import READER, WORDINGS, find_weights, load_weights
 
@@ -69,7 +69,7 @@ class Reader:
         self, asked: Sequence[Asked], reading: Reading | None = None
     ) -> list[dict[End, float]]:
         """For each question, k at each end."""
-        reading = (reading or self.read(asked)).to(self.wordings.memory.device)
+        reading = reading or self.read(asked)
         k = iter(reading.trees.k(self.wordings.scores(reading)).tolist())
         return [{end: next(k) for end in _ends(paths)} for _, paths in asked]
 
@@ -77,7 +77,7 @@ class Reader:
         self, asked: Sequence[Asked], ways: Sequence[Way], wordings: Wordings | None = None
     ) -> "Reader":
         """A reader that has taken a few gradient steps on questions that ask for these ways."""
-        device = PartialState().device
+        device = working_device()
         reader = copy.copy(self)
         reader.wordings = learner = copy.deepcopy(wordings or self.wordings).to(device)
         learner.forget([*dict.fromkeys(ways)])
@@ -85,6 +85,7 @@ class Reader:
         support = self.read(asked, [(way,) for way in ways]).to(device)
         weights, _ = descend(learner, support, Settings.inner_steps)
         learner.memory, learner.faint = weights["memory"].detach(), FAINT
+        learner.cpu()  # Turns read it from now on, and must not fail if the GPU fills.
         return reader
 
 

@@ -5,13 +5,13 @@ from dataclasses import dataclass
 
 import numpy as np
 import torch
-from accelerate import PartialState
 from torch import Tensor
 from torch.nn.functional import kl_div, normalize, one_hot
 from torch.nn.utils.rnn import pad_sequence
 
 from models.context import Steering
 from models.corpora.labels import Choice
+from models.device import working_device
 from models.keyword.adaptable import AdaptableHead, AdaptableModel
 from models.keyword.lessons import Trial, rivals
 from models.keyword.model import EVIDENCE, WIDTH, Encoded, KeywordModel
@@ -141,7 +141,7 @@ def learn(
 
     The steps run on accelerate's device. The model stays where it is; the shifts are on the CPU.
     """
-    device = PartialState().device
+    device = working_device()
     head = model.shifted({}).head.to(device)  # A copy, as chats are using the model.
     sets = [samples.to(device) for samples in support]
     learner = HeadLearner(head, rates or paced(model))

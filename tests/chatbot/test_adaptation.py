@@ -1,7 +1,6 @@
 import json
 import zlib
 from pathlib import Path
-from types import SimpleNamespace
 
 import pytest
 import safetensors.torch
@@ -125,7 +124,7 @@ def test_the_steps_run_on_accelerates_device_and_chats_use_the_result(bot, space
         patch.setattr(torch.Tensor, "item", lambda x: 0.0 if x.is_meta else item(x))
         patch.setattr(torch.Tensor, "cpu", lambda x: torch.zeros(x.shape) if x.is_meta else x)
         for module in (few_shot, adaptation):
-            patch.setattr(module, "PartialState", lambda: SimpleNamespace(device="meta"))
+            patch.setattr(module, "working_device", lambda: "meta")
         assert {space.adapt().device} == devices == {"meta"}
     assert space.model is not bot.systems.policy
     assert choices(bot) == pytest.approx(edited, abs=0.01)

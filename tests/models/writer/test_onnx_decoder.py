@@ -127,7 +127,7 @@ def test_other_weights_are_converted_anew_and_a_full_disk_is_explained(fast, tmp
 @pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a CUDA GPU")
 def test_a_gpu_runs_the_writer_in_torch(bot, exact):
     decoder = bot.systems.writer.model.sampler.decoder
-    assert isinstance(decoder, TorchDecoder)
+    assert isinstance(decoder.current, TorchDecoder)
     losses = [
         mean_loss(d, bot.systems.writer.model.prompter, drills(3, random.Random(1)))
         for d in (decoder, exact)
