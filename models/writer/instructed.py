@@ -2,13 +2,13 @@
 
 import logging
 import re
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Generator, Iterable, Sequence
 
 import numpy as np
 
 from kg.offensive import is_offensive
 from models.context import Context
-from models.server import Server
+from models.server import CutOffError, Server
 from models.writer.checks import invents_a_life, sentences
 from models.writer.prompt import inert, tidy
 from models.writer.response import Responses
@@ -67,15 +67,7 @@ class Instructed:
             return None
         messages = self.messages(context)
         for temperature in TEMPERATURES[bool(context.unwanted) :]:
-            answer, parts, shown = "", list[str](), ""
-            for piece in self._complete(messages, temperature, context.rng):
-                parts, is_over = _opening(answer := answer + piece)
-                if is_over:
-                    break
-                text = " ".join(parts).rpartition(" ")[0]  # The last word may be unfinished.
-                if text != shown and "?" not in text and _is_a_response(text) and may_show(text):
-                    context.show(shown := text)
-            text = " ".join(part for part in parts if part.endswith((".", "!")))
+            text = _read(self._complete(messages, temperature, context.rng), context.show, may_show)
             if _is_a_response(text) and is_fit(text):
                 return text
         logging.getLogger("segue").info("The model wrote no fit response, so an example is used.")
@@ -118,6 +110,26 @@ def on_server(server: Server) -> Complete:
 def is_whole(text: str) -> bool:
     """A short opening such as "Oh no!" is let run on, and so are "3." and "Mr."."""
     return len(text.split()) > 3 and bool(re.search(r"(\w{3,}|\b[a-z]{2})(?<!\d)[.!]$", text))
+
+
+def _read(
+    pieces: Iterable[str], show: Callable[[str], object], may_show: Callable[[str], bool]
+) -> str:
+    """An answer's opening. It is read to its end, which may show that the opening was a thought."""
+    answer, parts, shown = "", list[str](), ""
+    try:
+        for piece in pieces:
+            parts, is_over = _opening(answer := answer + piece)
+            text = " ".join(parts).rpartition(" ")[0]  # The last word may be unfinished.
+            is_new = not is_over and text != shown
+            if is_new and "?" not in text and _is_a_response(text) and may_show(text):
+                show(shown := text)
+    except CutOffError:
+        return ""
+    finally:  # A visitor who leaves must free the model at once.
+        if isinstance(pieces, Generator):
+            pieces.close()
+    return " ".join(part for part in parts if part.endswith((".", "!")))
 
 
 def _opening(answer: str) -> tuple[list[str], bool]:

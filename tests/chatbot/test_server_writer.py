@@ -15,6 +15,7 @@ from concurrent.futures import ThreadPoolExecutor, wait
 from contextlib import contextmanager, suppress
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
+from types import SimpleNamespace
 
 import httpx
 import pytest
@@ -32,6 +33,7 @@ from models.writer.runtime.adapter import SMOLLM
 KEY = "sk-very-secret"
 GOOD = "How nice! Music is good company."
 MESSAGE = "I love my piano"  # It names the target, so that is the keyword.
+THOUGHTS = ("Okay, so the user ", "is fond of music. ", "A kind word ", "would suit. ")
 GGUF = os.environ.get("SEGUE_TEST_GGUF")
 STALL, DROP = object(), object()
 ERROR = {"error": {"message": f"bad key {KEY}"}}
@@ -41,10 +43,15 @@ def chunk(content, finish=None):
     return {"choices": [{"delta": {"content": content}, "finish_reason": finish}]}
 
 
+def refusal(status, message="", *, after=None, **fields):
+    return status, {"error": {"message": message, **fields}}, after
+
+
 class Scripted(BaseHTTPRequestHandler):
     """Gives the script's answers in turn, and the last for ever.
 
-    An answer is a text, a list of events, a status, a plain body, STALL, or a function for one.
+    An answer is a text, a list of events, a status, a `refusal`, a plain body, STALL, or a
+    function for one.
     """
 
     def do_POST(self):
@@ -56,6 +63,9 @@ class Scripted(BaseHTTPRequestHandler):
             self.rfile.read()  # Until the client hangs up.
         elif isinstance(answer, int):
             self.begin(answer, "application/json", json.dumps(ERROR).encode())
+        elif isinstance(answer, tuple):
+            status, error, after = answer
+            self.begin(status, "application/json", json.dumps(error).encode(), after=after)
         elif isinstance(answer, bytes):
             self.begin(200, "application/json", answer)
         elif isinstance(answer, list):
@@ -64,17 +74,17 @@ class Scripted(BaseHTTPRequestHandler):
             pieces = re.findall(r".{1,4}", answer or "", re.S)
             self.stream([{"choices": []}, *map(chunk, pieces), chunk(None, "stop"), "[DONE]"])
 
-    def begin(self, status, kind, body=b"", *, is_short=False):
+    def begin(self, status, kind, body=b"", *, is_short=False, after=None):
         self.send_response(status)
         self.send_header("Content-Type", kind)
-        self.send_header("Retry-After-Ms", "1")
+        self.send_header(*(("Retry-After", after) if after else ("Retry-After-Ms", "1")))
         if is_short:
             self.send_header("Content-Length", "100000")
         self.end_headers()
         self.wfile.write(body)
 
     def stream(self, events):
-        with suppress(ConnectionError):  # The client hangs up once it has a sentence.
+        with suppress(ConnectionError):  # The client hangs up when its visitor leaves.
             self.begin(200, "text/event-stream", is_short=DROP in events)
             for event in events:
                 if event is STALL:
@@ -195,6 +205,8 @@ def test_gpt2_responds_when_the_server_will_not(bot, scripted, caplog):
         (401, "refused the key"),
         (404, "not found"),
         (500, "status 500"),
+        (400, "refused the request"),
+        (402, "out of credit"),
         (b"<html>", "no streamed chat completion"),
         (b"{}", "no streamed chat completion"),
         (json.dumps({"choices": [{"message": {"content": GOOD}}]}).encode(), "can stream"),
@@ -224,6 +236,91 @@ def test_a_failure_is_explained_stores_nothing_and_tells_no_key(
     assert bot.store.conversations(visit.owner) == []
     assert bot.store.conversations("unlucky") == []
     assert KEY not in caplog.text + "".join(traceback.format_exception(raised.value))
+
+
+@pytest.mark.parametrize("names_the_parameter", [True, False])
+def test_a_reasoning_model_is_asked_in_the_way_that_it_allows(scripted, names_the_parameter):
+    def reasoning_model():
+        for name in sorted({"max_tokens", "temperature"} & asked[-1][1].keys()):
+            param = name if names_the_parameter else None
+            return refusal(400, f"Unsupported parameter: '{name}' with this model.", param=param)
+        return GOOD
+
+    chat, asked = scripted(reasoning_model)
+    assert is_good_then_a_step(chat.say(MESSAGE))
+    assert asked[0][1].keys() >= {"max_tokens", "temperature"}
+    assert "max_completion_tokens" not in asked[0][1]
+    assert asked[-1][1]["max_completion_tokens"] > 1000
+    assert "seed" in asked[-1][1]
+    asked.clear()
+    chat.say("we had soup for lunch")
+    assert not any("max_tokens" in body or "temperature" in body for _, body in asked)
+
+
+@pytest.mark.parametrize(
+    ("said", "logged", "requests"),
+    [
+        (f"The context of 512 is full, {KEY}", "The context of 512 is full, [key]", 1),
+        ("max_tokens is too large", "max_tokens is too large", 1),
+        ("Unsupported parameter: seed", "Unsupported parameter: seed", 2),
+        (f"Bad input: {MESSAGE!r}", "quote the chat", 1),
+    ],
+)
+def test_the_operator_alone_is_told_why_a_request_is_refused(
+    scripted, caplog, said, logged, requests
+):
+    chat, asked = scripted(refusal(400, said))
+    with pytest.raises(ServerError, match="reason in the log") as raised:
+        chat.say(MESSAGE)
+    assert logged in caplog.text
+    assert logged not in str(raised.value)
+    assert "piano" not in caplog.text
+    assert len(asked) == requests
+
+
+@pytest.mark.parametrize("field", ["code", "type"])
+def test_an_empty_account_is_not_called_busy_or_asked_again(scripted, field):
+    chat, asked = scripted(refusal(429, **{field: "insufficient_quota"}))
+    with pytest.raises(ServerError, match="out of credit"):
+        chat.say(MESSAGE)
+    assert len(asked) == 1
+
+
+@pytest.mark.parametrize(
+    ("after", "pauses"),
+    [
+        ("2", [2, 2]),
+        ("119", []),
+        ("Fri, 01 Jan 2100 00:00:00 GMT", []),
+        ("Sat, 01 Jan 2000 00:00:00 GMT", [0, 0]),
+        ("soon", [0.5, 1]),
+    ],
+)
+def test_a_visitor_waits_out_only_a_short_retry_after(scripted, monkeypatch, after, pauses):
+    taken = []
+    monkeypatch.setattr("models.server.time", SimpleNamespace(time=time.time, sleep=taken.append))
+    chat, asked = scripted(refusal(429, after=after))
+    with pytest.raises(ServerError, match="is busy"):
+        chat.say(MESSAGE)
+    assert taken == pauses
+    assert len(asked) == 1 + len(pauses)
+
+
+@pytest.mark.parametrize(
+    "end", [chunk("", "length"), chunk("", "content_filter"), chunk("a " * 6000)]
+)
+def test_thoughts_that_are_cut_off_never_become_the_reply(bot, scripted, caplog, end):
+    chat, _ = scripted([*map(chunk, THOUGHTS), end])
+    assert chat.say(MESSAGE).reply == bot.start("piano", seed=0).say(MESSAGE).reply
+    assert "did not finish an answer" in caplog.text
+
+
+def test_long_thoughts_are_dropped_and_once_seen_are_not_even_streamed(bot, scripted):
+    chat, _ = scripted([*map(chunk, THOUGHTS), chunk("</think>"), chunk(GOOD, "stop")])
+    assert is_good_then_a_step(chat.say(MESSAGE))
+    texts = list(bot.start("piano", writer="server").stream(MESSAGE))
+    assert all(text.startswith("How nice") for text in texts)
+    assert texts[-1].startswith(GOOD)
 
 
 def test_words_show_as_they_come_and_a_visitor_who_leaves_hangs_up_on_the_server(scripted):
