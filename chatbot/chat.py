@@ -20,6 +20,7 @@ from chatbot.systems import DEFAULT, check_system
 from chatbot.systems.base import Keyworded, Move, System
 from chatbot.systems.catalog import Systems
 from chatbot.turn import Conversation, Phase, Turn, credit, lines_of
+from chatbot.turn_log import logged
 from chatbot.workspace import Workspace
 from kg.graph import Graph
 from kg.plan.planner import Planner
@@ -103,6 +104,7 @@ class Chat:
         if threading.get_ident() in self._streaming_to:
             raise ValueError("A reply is still being streamed. Read it to its end, or close it.")
 
+    @logged
     def _turn(
         self,
         stored: Conversation,

@@ -4,7 +4,7 @@ import os
 import socket
 import subprocess
 import sys
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
@@ -34,13 +34,14 @@ def serving(
     auth: str = "",
     writer: str = "gpt2",
     cache: Path | None = None,
+    options: Sequence[str] = ("--quiet",),
 ) -> Iterator[Server]:
     if port is None:
         with socket.create_server((LOOPBACK, 0)) as probe:
             port = probe.getsockname()[1]
     command = [sys.executable, "-c", "from chatbot.cli import main; main()"]
     with subprocess.Popen(
-        [*command, "--host", LOOPBACK, "--port", str(port), "--writer", writer],
+        [*command, "--host", LOOPBACK, "--port", str(port), "--writer", writer, *options],
         env={
             **os.environ,
             "SEGUE_HOME": str(home),

@@ -1,9 +1,11 @@
 """The `segue` command: a thin skin on the library. Each command imports what it alone needs."""
 
 import gc
+import logging
 import os
 import sys
 import tempfile
+from contextlib import nullcontext
 from pathlib import Path
 from typing import Any
 
@@ -82,6 +84,14 @@ class Commands(click.Group):
     metavar="NAME:PASSWORD",
     help="A log-in that also opens studies' results. May be set in SEGUE_OPERATOR.",
 )
+@click.option(
+    "--keep-days",
+    type=click.IntRange(1, 36500),
+    envvar="SEGUE_KEEP_DAYS",
+    metavar="N",
+    help="Erase each chat N days after its last turn. May be set in SEGUE_KEEP_DAYS.",
+)
+@click.option("--quiet", is_flag=True, help="Log only warnings and errors, and no line a turn.")
 @writer_option
 @weights_option
 @click.pass_context
@@ -91,6 +101,8 @@ def main(
     port: int | None,
     auth: tuple[str, ...],
     operator: str | None,
+    keep_days: int | None,
+    quiet: bool,
     writer: str,
     weights: Path | None,
 ) -> None:
@@ -102,9 +114,12 @@ def main(
         return
     logins, operators = list(map(_login, auth)), [_login(operator)] if operator else []
     os.environ["GRADIO_ANALYTICS_ENABLED"] = "False"
+    logging.basicConfig(format="%(asctime)s %(levelname)s %(name)s %(message)s")
+    logging.getLogger("segue").setLevel(logging.WARNING if quiet else logging.INFO)
     gc.disable()  # A start makes millions of lasting objects, and searching them frees nothing.
     try:
         from chatbot import Bot
+        from chatbot.expiry import expiring
         from chatbot.folders import home_folder
         from chatbot.ui.page import build_page, launch
         from chatbot.ui.results import results_link, stored_secret
@@ -116,8 +131,9 @@ def main(
     finally:
         gc.enable()
     url = launch(page, host, port, logins + operators if logins else None)
-    click.echo(f"Segue is at {url}\nResults, for you and no rater: {results_link(url, secret)}")
-    page.block_thread()
+    with expiring(bot.store, keep_days) if keep_days else nullcontext():
+        click.echo(f"Segue is at {url}\nResults, for you and no rater: {results_link(url, secret)}")
+        page.block_thread()
 
 
 def _login(text: str) -> tuple[str, str]:

@@ -3,6 +3,7 @@
 import json
 import sqlite3
 from dataclasses import asdict
+from datetime import UTC, datetime
 from typing import Any
 
 from sqlite_utils import Database
@@ -23,6 +24,12 @@ UNSCORE = """
     delete from own_scores where conversation = :id and :number < since + :scored
     and since = (select since from conversations where id = :id)
     and (select phase from turns where conversation = :id and number = :number) != 'chatting'
+"""
+# A turn from before format 11 has no time, so such a chat goes by its start.
+IDLE = """
+    select id from conversations where created < :since and not exists
+    (select 1 from turns where conversation = conversations.id and turns.created >= :since)
+    limit 200
 """
 
 
@@ -87,6 +94,22 @@ class Store:
             db.execute(f"delete from turns where conversation in ({ids})", values)
             db.execute(f"delete from conversations where {chosen}", values)
         self._file.wipe()
+
+    def expire(self, since: datetime) -> int:
+        """As `delete`, for every owner's conversations with no turn since then. Gives their number.
+
+        They go a few at a time, so that turns can be stored in between.
+        """
+        count, values = 0, {"since": since.astimezone(UTC).isoformat()}
+        while True:
+            with self._file.transaction(write=True) as db:
+                ids = db.execute(IDLE, values).fetchall()
+                db.conn.executemany("delete from turns where conversation = ?", ids)
+                db.conn.executemany("delete from conversations where id = ?", ids)
+            count += len(ids)
+            if not ids:
+                self._file.wipe()
+                return count
 
 
 def _conversations(

@@ -4,7 +4,7 @@ import zlib
 
 import gradio as gr
 from starlette.requests import Request
-from starlette.responses import Response
+from starlette.responses import JSONResponse, Response
 from starlette.routing import Route
 
 from chatbot.bot import Bot
@@ -25,6 +25,10 @@ MASTHEAD = (
 CREDIT = (
     '<p class="credit">Links from <a href="https://conceptnet.io">ConceptNet</a> (CC BY-SA 4.0) '
     "and WordNet. Replies by a language model, which can be wrong.</p>"
+)
+# Outside the log-in and the queue. Segue listens only once its models and database are open.
+HEALTH = Route(
+    "/health", lambda _: JSONResponse({"status": "ok"}, 200, {"Cache-Control": "no-store"})
 )
 THEME = gr.themes.Soft(  # System fonts: Gradio's own would be fetched from Google.
     primary_hue="indigo",
@@ -75,7 +79,7 @@ def launch(
             css_paths=[FOLDER / f"{name}.css" for name in ("page", "editor", "rate")],
             head="".join(f"<script>{path.read_text('utf-8')}</script>" for path in SCRIPTS),
             footer_links=["api"],
-            app_kwargs={"routes": [Route("/segue/drawing.js", _frame_script)]},
+            app_kwargs={"routes": [Route("/segue/drawing.js", _frame_script), HEALTH]},
             max_file_size=1,  # Imports come as events, but Gradio always has the upload route.
             share=False,
             ssr_mode=False,
