@@ -2,6 +2,7 @@
 
 import secrets
 import threading
+from dataclasses import replace
 from datetime import UTC, datetime
 from pathlib import Path
 from weakref import WeakValueDictionary
@@ -12,13 +13,15 @@ from chatbot.chat import Chat
 from chatbot.editor import workspace_key
 from chatbot.folders import home_folder
 from chatbot.graphs import Graphs, find_route
-from chatbot.safety import accept_target
+from chatbot.publishing.publisher import Publisher
+from chatbot.storage.bots import BotStore, Published
 from chatbot.storage.conversations import Store
 from chatbot.storage.database import NAME, DatabaseFile
 from chatbot.storage.studies import StudyStore
 from chatbot.storage.workspaces import EVERYONE
 from chatbot.systems import DEFAULT, check_system
 from chatbot.systems.catalog import Systems
+from chatbot.targets import Targets, accept_targets
 from chatbot.turn import Conversation
 from chatbot.upgrade import Upgrade
 from chatbot.workspace import Workspace
@@ -49,6 +52,7 @@ class Bot:
         limit_threads()
         self.database = DatabaseFile(home / NAME)
         self.store, self.studies = Store(self.database), StudyStore(self.database)
+        self.bots = BotStore(self.database)
         self.graphs = Graphs(home, self.database, weights)
         self.encoder, self.classifier = self.graphs.encoder, self.graphs.classifier
         self.systems = Systems(self.graphs, writer, weights, server)
@@ -104,8 +108,9 @@ class Bot:
 
     def start(
         self,
-        target: str,
+        target: Targets,
         *,
+        ordered: bool = False,
         seed: int | None = None,
         system: str = DEFAULT,
         writer: str | None = None,
@@ -113,19 +118,19 @@ class Bot:
         owner: str = LOCAL,
         hidden: bool = False,
     ) -> Chat:
-        """A new conversation. The same seed and messages give the same replies on one machine."""
-        if seed is None:
-            seed = secrets.randbelow(MAX_SEED)
-        elif not (isinstance(seed, int | np.integer) and 0 <= seed < MAX_SEED):
-            raise ValueError("The seed must be a whole number from 0 to 2**63 - 1.")
+        """A new conversation. The same seed and messages give the same replies on one machine.
+
+        Several targets are taken in order if `ordered`, and else the nearest first.
+        """
         graph = self.graphs.planner(_key(workspace) or EVERYONE).graph
-        conversation = Conversation(
-            id=secrets.token_urlsafe(16),
-            owner=owner,
-            created=datetime.now(UTC).isoformat(),
+        first, *more = accept_targets(self.classifier, target, graph)
+        if hidden and more:
+            raise ValueError("Only a single target can be hidden.")
+        conversation = replace(
+            _conversation(owner, first, seed),
             system=check_system(system),
-            seed=int(seed),
-            target=accept_target(self.classifier, target, graph),
+            targets=(first, *more) if more else (),
+            ordered=bool(more and ordered),
             hidden=hidden,
             workspace=_key(workspace),
             writer=self.systems.writers.check(writer),
@@ -137,11 +142,44 @@ class Bot:
         """A stored conversation, to read or to go on with."""
         return self._chat(self.store.conversation(id, owner))
 
-    def _chat(self, conversation: Conversation) -> Chat:
+    def publisher(self, workspace: str | Workspace) -> Publisher:
+        """What a workspace's owner can do with its bot."""
+        space = workspace if isinstance(workspace, Workspace) else self.workspace(workspace)
+        return Publisher(self.systems, self.bots, self.store, space)
+
+    def published(self, link: str) -> Published:
+        """`link` is the whole address, or the part after its `#`."""
+        return self.bots.by_link(str(link).strip().rpartition("#")[2])
+
+    def visit(self, link: str, id: str | None = None, *, seed: int | None = None) -> Chat:
+        """A new chat with a published bot, or the one with this id."""
+        published = self.published(link)
+        key, profile = published.key, published.profile
+        if id is not None:
+            return self._chat(self.store.conversation(id, key), profile.name)
+        conversation = replace(
+            _conversation(key, profile.targets[0], seed),
+            workspace=key,
+            targets=profile.targets,
+            ordered=profile.ordered,
+        )
+        self.store.add(conversation)
+        return self._chat(conversation, profile.name)
+
+    def _chat(self, conversation: Conversation, name: str | None = None) -> Chat:
         """All who have the conversation open share one lock."""
         with self._locking:
             lock = self._chat_locks.setdefault(conversation.id, threading.Lock())
-        return Chat(conversation, self.store, self.studies, self.systems, lock)
+        return Chat(conversation, self.store, self.studies, self.systems, lock, name)
+
+
+def _conversation(owner: str, target: str, seed: int | None) -> Conversation:
+    if seed is None:
+        seed = secrets.randbelow(MAX_SEED)
+    elif not (isinstance(seed, int | np.integer) and 0 <= seed < MAX_SEED):
+        raise ValueError("The seed must be a whole number from 0 to 2**63 - 1.")
+    id, created = secrets.token_urlsafe(16), datetime.now(UTC).isoformat()
+    return Conversation(id, owner, created, DEFAULT, int(seed), target)
 
 
 def _key(workspace: str | Workspace | None) -> str | None:

@@ -5,32 +5,40 @@ from collections.abc import Callable, Generator
 from contextlib import closing
 from dataclasses import replace
 from datetime import UTC, datetime
+from functools import partial
+from typing import Any
 
 import numpy as np
 
-from chatbot import game, safety
+from chatbot import game, safety, targets
 from chatbot.answering import look_up
+from chatbot.avoidance import asks_of_the_avoided, guarded_reply, without
 from chatbot.inputs import one_line
 from chatbot.listening import avoiding, listen
 from chatbot.relay import relay
+from chatbot.storage.bots import PUBLISHED
 from chatbot.storage.conversations import Store
 from chatbot.storage.studies import OwnScore, StudyStore
 from chatbot.storage.workspaces import EVERYONE
 from chatbot.systems import DEFAULT, check_system
 from chatbot.systems.base import Keyworded, Move, System
 from chatbot.systems.catalog import Systems
+from chatbot.targets import Targets
 from chatbot.turn import Conversation, Phase, Turn, credit, lines_of
 from chatbot.turn_log import logged
 from chatbot.workspace import Workspace
+from kg.edit.avoided import avoided_in
 from kg.graph import Graph
 from kg.plan.planner import Planner
 from kg.words import mentions
 from models.context import MAX_TURNS, Context, Steering
 from models.keyword.model import KeywordModel
 from models.transcript import Line, Transcript
+from models.writer.checks import sentences
 
 MEMORY = 12  # Turns that a reply takes into account, so a long chat is no slower than a short one.
 HIDDEN = "(hidden)"
+INTRODUCTIONS = ("identity", "greeting", "personal")  # Acts after which the bot may say its name.
 OPENERS = (
     "I just got back from walking my dog.",
     "I made pasta for dinner last night.",
@@ -53,7 +61,10 @@ class Chat:
         studies: StudyStore,
         systems: Systems,
         lock: threading.Lock,
+        name: str | None = None,
     ) -> None:
+        """`name` is that of a published bot."""
+        self._name = name
         self.id, self._owner, self._key = (
             conversation.id,
             conversation.owner,
@@ -69,7 +80,8 @@ class Chat:
         self,
         message: str,
         *,
-        target: str | None = None,
+        target: Targets | None = None,
+        ordered: bool = False,
         system: str | None = None,
         writer: str | None = None,
         watch: Watch = _unwatched,
@@ -82,9 +94,10 @@ class Chat:
         message = safety.accept_message(self._classifier, message)
         with self._lock:
             stored, past = self._store.load(self.id, self._owner, MEMORY)
-            return self._turn(stored, past, _blank(past, message), target, system, writer, watch)
+            turn = _blank(past, message)
+            return self._turn(stored, past, turn, target, ordered, system, writer, watch)
 
-    def stream(self, message: str, **changes: str | None) -> Generator[str, None, None]:
+    def stream(self, message: str, **changes: Any) -> Generator[str, None, None]:
         """The reply so far, as it grows. The last is whole and stored; stop sooner, and none is."""
         with closing(relay(lambda watch: self.say(message, watch=watch, **changes))) as turns:
             self._check_not_streaming()
@@ -110,25 +123,39 @@ class Chat:
         stored: Conversation,
         past: list[Turn],
         turn: Turn,
-        target: str | None = None,
+        target: Targets | None = None,
+        ordered: bool = False,
         system: str | None = None,
         writer: str | None = None,
         watch: Watch = _unwatched,
     ) -> Turn:
         """From what was loaded to what is stored. In a retry, `turn` has the old reply."""
         concern = None if turn.played else safety.concern_of(self._classifier, turn.message)
-        conversation = self._changed(stored, target, system, writer, turn.number, bool(concern))
+        conversation = self._changed(
+            stored, target, ordered, system, writer, turn.number, bool(concern)
+        )
         workspace = self.workspace
-        steering, model = self._steering(workspace), workspace and workspace.model
+        steering, model = self._steering(workspace), workspace.model if workspace else None
         turn = _placed(turn, conversation, past, steering)
         if cared := safety.care_for(turn, concern, _leg(past, conversation), steering):
             turn = cared
         else:
             safety.check_target(self._classifier, turn.target)  # Older releases refused less.
+            if not (turn.reached or conversation.targets or conversation.hidden):
+                avoided_in(steering.graph).check(turn.target)  # It may have been ruled out since.
             context = self._context(steering, conversation, past, turn)
-            move = self._system(conversation, context, steering).reply(_shown(context, turn, watch))
+            if (
+                moved := targets.onward(steering, conversation, context, turn.number)
+            ) != conversation:
+                conversation, turn = moved, _placed(turn, moved, past, steering)
+                context = self._context(steering, conversation, past, turn)
+            replier = self._system(conversation, context, steering)
+            named = partial(self._named, context=context)
+            move = guarded_reply(replier, _shown(context, turn, watch, named))
+            move = replace(move, text=named(move.text))
             turn = replace(_with_move(turn, move), act=context.act, avoided=list(context.avoided))
-            turn = self._with_arrival(turn, conversation, context.is_ruled_out)
+            turn = replace(turn, unanswered=_unanswered(context))
+            turn = self._with_arrival(turn, conversation, past, steering, context.is_ruled_out)
             if context.is_ruled_out and conversation.hidden:  # There is nothing left to guess.
                 conversation = replace(conversation, hidden=False, guessed=False)
         turn = replace(turn, created=datetime.now(UTC).isoformat())
@@ -139,7 +166,8 @@ class Chat:
     def retry(
         self,
         *,
-        target: str | None = None,
+        target: Targets | None = None,
+        ordered: bool = False,
         system: str | None = None,
         writer: str | None = None,
         watch: Watch = _unwatched,
@@ -155,7 +183,7 @@ class Chat:
             last = past.pop()
             turn = _blank(past, last.message, last.played)
             turn = replace(turn, number=last.number, reply=last.reply, retries=last.retries + 1)
-            return self._turn(stored, past, turn, target, system, writer, watch)
+            return self._turn(stored, past, turn, target, ordered, system, writer, watch)
 
     def play(self) -> Turn:
         """A turn in which the bot writes the visitor's message too, steering on both sides."""
@@ -166,15 +194,15 @@ class Chat:
             steering, gone = self._steering(self.workspace), len(_leg(past, conversation))
             turn = _placed(_blank(past, "", played=True), conversation, past, steering)
             rng = np.random.default_rng([conversation.seed, turn.number])
+            avoided = avoided_in(steering.graph)
             if not past:
-                return self._turn(
-                    conversation, past, replace(turn, message=str(rng.choice(OPENERS)))
-                )
+                opener = rng.choice([x for x in OPENERS if not avoided.is_in(x)] or ["Hello."])
+                return self._turn(conversation, past, replace(turn, message=str(opener)))
             context = steering.context(
                 lines_of(past), turn.target, gone, rng=rng, reached=turn.reached, speaker="user"
             )
-            context = avoiding(steering, context, turn.avoided)
-            move = self._system(conversation, context, steering).reply(context)
+            context = without(avoided, avoiding(steering, context, turn.avoided))
+            move = guarded_reply(self._system(conversation, context, steering), context)
             return self._turn(conversation, past, replace(turn, message=move.text))
 
     @property
@@ -184,6 +212,11 @@ class Chat:
     @property
     def target(self) -> str:
         return self.conversation.target
+
+    @property
+    def targets(self) -> list[str]:
+        """The present target, and those of a list that are still to come."""
+        return list(self.conversation.remaining)
 
     @property
     def workspace(self) -> Workspace | None:
@@ -212,7 +245,7 @@ class Chat:
     def replan(self, turn: Turn, *, edited: bool = True) -> Turn:
         """The turn with the move that it would get now, with or without the workspace's edits."""
         workspace = self.workspace if edited else None
-        steering, model = self._steering(workspace), workspace and workspace.model
+        steering, model = self._steering(workspace), workspace.model if workspace else None
         if self._planned == (turn, steering.planner, model):
             return turn
         conversation, turns = self._store.load(self.id, self._owner, 2 * MEMORY)
@@ -221,6 +254,10 @@ class Chat:
             return turn
         past = [earlier for earlier in turns if earlier.number < turn.number][-MEMORY:]
         context = self._context(steering, conversation, past, replace(turn, phase=Phase.STEERING))
+        if not edited:  # What is avoided stays out of the route that is drawn for comparison too.
+            context = without(avoided_in(self.planner.graph), context)
+        if asks_of_the_avoided(context):
+            return _with_move(turn, Move(turn.reply))
         return _with_move(turn, replace(system.decide(context), text=turn.reply))
 
     def turns(self, last: int | None = None) -> list[Turn]:
@@ -236,12 +273,17 @@ class Chat:
         with self._lock:
             self._store.update(self._changed(self.conversation, system=system, writer=writer))
 
-    def retarget(self, target: str) -> None:
-        """Start steering afresh, toward this target, from the next turn on."""
-        target = self._accept(target)
+    def retarget(self, target: Targets, *, ordered: bool = False) -> None:
+        """Start steering afresh, toward this target or these, from the next turn on."""
+        accepted = self._accept(target)
         with self._lock:
-            since = sum(turn.number + 1 for turn in self.turns(last=1))
-            self._store.update(_aimed(self.conversation, target, since))
+            now, last = self._store.load(self.id, self._owner, 1)
+            since = sum(turn.number + 1 for turn in last)
+            self._store.update(targets.aimed(_less_reached(now, last), accepted, ordered, since))
+
+    def delete(self) -> None:
+        """Its text is wiped from the database's files too."""
+        self._store.delete(self._owner, self.id)
 
     def guess(self, text: str) -> bool:
         """Whether this word or sentence names the target. If that was hidden, the game is won."""
@@ -275,7 +317,8 @@ class Chat:
     def _changed(
         self,
         now: Conversation,
-        target: str | None = None,
+        target: Targets | None = None,
+        ordered: bool = False,
         system: str | None = None,
         writer: str | None = None,
         since: int = 0,
@@ -283,8 +326,8 @@ class Chat:
     ) -> Conversation:
         """The conversation with these in place of its own, unsaved. None changes nothing."""
         try:
-            if target is not None and (concept := self._accept(target)) != now.target:
-                now = _aimed(now, concept, since)
+            if target is not None and targets.is_new(now, target := self._accept(target), ordered):
+                now = targets.aimed(_less_reached(now, self.turns(last=1)), target, ordered, since)
         except ValueError:
             if not is_urgent:  # A bad target must not keep a visitor from help.
                 raise
@@ -294,8 +337,16 @@ class Chat:
             writer=self._systems.writers.check(writer) or now.writer,
         )
 
-    def _accept(self, target: str) -> str:
-        return safety.accept_target(self._classifier, target, self.planner.graph)
+    def _accept(self, target: Targets) -> Targets:
+        accepted = targets.accept_targets(self._classifier, target, self.planner.graph)
+        return accepted[0] if isinstance(target, str) else accepted
+
+    def _named(self, text: str, context: Context) -> str:
+        """A published bot gives its own name."""
+        if not self._name or context.answer or context.act not in INTRODUCTIONS:
+            return text
+        own = f"I'm {self._name}, a chatbot."
+        return " ".join(own if "Segue" in part else part for part in sentences(text))
 
     def _context(
         self, steering: Steering, conversation: Conversation, past: list[Turn], turn: Turn
@@ -313,7 +364,8 @@ class Chat:
         )
         context = listen(self._classifier, steering, context, turn.avoided)
         workspace = self.workspace
-        return look_up(self._graphs, steering, context, workspace.questions if workspace else None)
+        context = look_up(self._graphs, steering, context, workspace.questions if workspace else {})
+        return without(avoided_in(steering.graph), context)
 
     def _steering(self, workspace: Workspace | None) -> Steering:
         return workspace.steering if workspace else self._graphs.steering()
@@ -324,14 +376,27 @@ class Chat:
         model = workspace.model if workspace else None
         return self._systems.get(name, steering, model, conversation.writer)
 
-    def _with_arrival(self, turn: Turn, conversation: Conversation, is_refused: bool) -> Turn:
+    def _with_arrival(
+        self,
+        turn: Turn,
+        conversation: Conversation,
+        past: list[Turn],
+        steering: Steering,
+        is_refused: bool,
+    ) -> Turn:
         """Another target is offered once this one is reached or refused."""
         if not (turn.reached or is_refused) and mentions(turn.reply, turn.target):
             turn = replace(turn, phase=Phase.ARRIVED)
         if not (turn.reached or is_refused):
             return turn
-        rng = np.random.default_rng([conversation.seed, conversation.since])
-        return replace(turn, offer=self._graphs.random_target(rng, turn.target, *turn.avoided))
+        done = {earlier.target for earlier in past if earlier.reached}
+        offer = targets.offer(steering, conversation, turn.avoided, done)
+        if self._owner.startswith(PUBLISHED):  # Its visitors cannot choose another target.
+            return replace(turn, offer=offer if offer in conversation.targets else None)
+        if not offer or self._classifier.is_refused(offer):
+            rng = np.random.default_rng([conversation.seed, conversation.since])
+            offer = self._graphs.random_target(rng, turn.target, *turn.avoided, key=self._key)
+        return replace(turn, offer=offer)
 
 
 def _blank(past: list[Turn], message: str, played: bool = False) -> Turn:
@@ -354,11 +419,23 @@ def _leg(past: list[Turn], conversation: Conversation) -> list[Turn]:
     return [turn for turn in past if turn.number >= conversation.since]
 
 
-def _aimed(conversation: Conversation, target: str, since: int) -> Conversation:
-    return replace(conversation, target=target, since=since, hidden=False, guessed=None)
+def _less_reached(conversation: Conversation, last: list[Turn]) -> Conversation:
+    """Without the target in its list, if the last turn had reached that."""
+    done = {turn.target for turn in _leg(last, conversation) if turn.reached}
+    return replace(conversation, targets=tuple(x for x in conversation.targets if x not in done))
 
 
-def _shown(context: Context, turn: Turn, watch: Watch) -> Context:
+def _unanswered(context: Context) -> str | None:
+    """To a shop's bot, "do you have oat milk?" is personal too, unlike "how are you?"."""
+    if asks_of_the_avoided(context):
+        return None
+    if answer := context.answer:
+        return None if answer.facts or answer.note else answer.concept
+    is_asked = context.act == "question" or (context.act == "personal" and context.named)
+    return next(iter(context.named), "") if is_asked else None
+
+
+def _shown(context: Context, turn: Turn, watch: Watch, named: Callable[[str], str]) -> Context:
     draft = replace(turn, reply="", act=context.act)
 
     def show_plan(move: Move) -> None:
@@ -366,7 +443,7 @@ def _shown(context: Context, turn: Turn, watch: Watch) -> Context:
         watch(draft := _with_move(draft, move))
 
     return replace(
-        context, show_plan=show_plan, show=lambda text: watch(replace(draft, reply=text))
+        context, show_plan=show_plan, show=lambda text: watch(replace(draft, reply=named(text)))
     )
 
 

@@ -1,6 +1,6 @@
 """Importing a table of edits as one change, and exporting the table that rebuilds a graph."""
 
-from collections.abc import Container, Mapping, Sequence
+from collections.abc import Callable, Container, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -9,6 +9,8 @@ from chatbot.storage.workspaces import BROWSER, edit_limit
 from kg.edit.changes import (
     ADD,
     ASK,
+    AVOID,
+    EXAMPLE,
     NOTE,
     REMOVE,
     SPELL,
@@ -24,6 +26,7 @@ from kg.words import WORD, fold
 MAX_BYTES = 200 * MEGABYTE
 MAX_BROWSER_BYTES = 2 * MEGABYTE
 NAMED_ROWS = 5
+TEXTS = (NOTE, ASK, AVOID, EXAMPLE)  # The edits that are no triple.
 
 
 @dataclass(frozen=True)
@@ -35,7 +38,7 @@ class Imported:
     """For each cause, the numbers of the rows that were well formed but are of no use."""
     removed: int = 0
     texts: str = ""
-    """How many notes and questions there were, in words."""
+    """How many notes, questions and subjects to avoid there were, in words."""
 
     def __str__(self) -> str:
         notes = (
@@ -55,15 +58,30 @@ class Imported:
 class EditFiles(EditLog):
     def import_file(self, path: Path | str, *, progress: bool = False) -> Imported:
         """Make a table's edits as one change. If any row is bad, none is made."""
-        path, graph, changes = Path(path), self.graph, self.changes
-        size = MAX_BROWSER_BYTES if self.key.startswith(BROWSER) else MAX_BYTES
-        rows = read_edits(path, graph, size, edit_limit(self.key))
+        path = Path(path)
+        rows = read_edits(path, self.graph, self.file_limit, edit_limit(self.key))
+        return self.import_edits(rows, path.name, progress=progress)
+
+    @property
+    def file_limit(self) -> int:
+        """In bytes."""
+        return MAX_BROWSER_BYTES if self.key.startswith(BROWSER) else MAX_BYTES
+
+    def import_edits(
+        self,
+        numbered: Mapping[int, Edit],
+        file: str,
+        *,
+        progress: bool = False,
+        check: Callable[[Sequence[Edit]], object] = lambda edits: None,
+    ) -> Imported:
+        """`check` is given the edits that are about to be made, and stops them by raising."""
+        changes = self.changes
+        rows = {number: edit for number, edit in numbered.items() if edit.action not in TEXTS}
+        prose = {number: edit for number, edit in numbered.items() if edit.action in TEXTS}
         unfit = self._unfit([edit for edit in rows.values() if edit.action == ADD])
         kept: dict[Key, Edit] = {}
         left_out: dict[str, list[int]] = {}
-        prose = {
-            number: rows.pop(number) for number in [*rows] if rows[number].action in (NOTE, ASK)
-        }
         for number, edit in rows.items():
             if cause := self._cause_to_leave_out(edit, unfit, changes, kept):
                 left_out.setdefault(cause, []).append(number)
@@ -76,13 +94,19 @@ class EditFiles(EditLog):
         added, removed = (sum(edit.action == kind for edit in edits) for kind in (ADD, REMOVE))
         summary = f"Imported {counted(added, 'triple')}"
         summary += f" and {counted(removed, 'removal')}" * bool(removed)
-        summary += f" with {notes_and_questions(texts)}" * bool(texts) + f" from {path.name[:80]}"
+        summary += f" with {notes_and_questions(texts)}" * bool(notes_and_questions(texts))
+        summary += f" from {file[:80]}"
+        check(edits)
         concepts = self._commit(summary, edits, progress=progress) if edits else 0
         triples = sum(edit.action == ADD for edit in kept.values())
         return Imported(triples, concepts, left_out, removed, notes_and_questions(texts))
 
     def export(self, kind: str = ".csv") -> bytes:
         """A ".csv", ".tsv" or ".xlsx" file whose import makes the same graph."""
+        return write_edits(self.standing_edits(), kind)
+
+    def standing_edits(self) -> list[Edit]:
+        """The fewest that make the same graph."""
         graph, changes, beneath = self.graph, self.changes, self._graphs.beneath(self.key)
         removals = {
             key: Edit(REMOVE, graph.spelled(t.head), t.relation, graph.spelled(t.tail))
@@ -97,7 +121,7 @@ class EditFiles(EditLog):
         edits = [*(Edit(SPELL, name) for name in names), *additions, *removals.values()]
         edits += (Edit(NOTE, graph.spelled(c), tail=text) for c, text in self.notes.items())
         edits += (Edit(ASK, *asked) for asked in changes.questions.items())
-        return write_edits(edits, kind)
+        return [*edits, *(Edit(AVOID, name) for name in changes.avoided.values())]
 
     def _fit_texts(
         self, rows: Mapping[int, Edit], others: Sequence[Edit], left_out: dict[str, list[int]]
@@ -108,6 +132,9 @@ class EditFiles(EditLog):
         kept: dict[tuple[str, str], Edit] = {}
         for number, edit in rows.items():
             head, relation = fold(edit.head), relations.get(edit.relation.lower(), "")
+            if edit.action in (AVOID, EXAMPLE):  # The bot never says these, so any text is fit.
+                kept[edit.action, edit.head if edit.action == EXAMPLE else head] = edit
+                continue
             if edit.action == NOTE and head not in after.names and head not in beneath:
                 cause = "with a note on a concept that is not in the graph"
             elif edit.action == ASK and not relation:

@@ -6,9 +6,11 @@ from contextlib import contextmanager
 
 from chatbot.graphs import Graphs
 from chatbot.storage.workspaces import Change, edit_limit
+from kg.edit.avoided import check_breadth
 from kg.edit.changes import (
     ADD,
     ASK,
+    AVOID,
     NOTE,
     REMOVE,
     SPELL,
@@ -93,6 +95,8 @@ class EditLog:
             return changes.notes.get(fold(edit.head), "") != edit.tail
         if edit.action == ASK:
             return changes.questions.get(edit.head, "") != edit.relation
+        if edit.action == AVOID:
+            return fold(edit.head) not in changes.avoided
         if edit.action == REMOVE:
             return bool(self._standing(edit))
         standing = changes.added.get(edit.key) if changes.added else None
@@ -138,6 +142,8 @@ class EditLog:
         self._check_limit(edits)
         self._store.check_room(self.key, edits)
         graph = self.graph
+        if subjects := [fold(edit.head) for edit in edits if edit.action == AVOID]:
+            check_breadth(graph, subjects)
         names = {fold(name) for e in edits if e.action == ADD for name in (e.head, e.tail)}
         new = sorted(name for name in names if name not in graph)
         vectors = self._graphs.encoder.encode(new, progress=progress)
@@ -154,4 +160,6 @@ def notes_and_questions(edits: Sequence[Edit]) -> str:
     """Such as "1 note and 3 questions". It is empty if there are none."""
     actions = Counter(edit.action for edit in edits)
     kinds = ((NOTE, "note"), (ASK, "question"))
-    return " and ".join(counted(actions[kind], noun) for kind, noun in kinds if actions[kind])
+    parts = [counted(actions[kind], noun) for kind, noun in kinds if actions[kind]]
+    parts += [f"{counted(actions[AVOID], 'subject')} to avoid"] * bool(actions[AVOID])
+    return " and ".join(parts)

@@ -1,4 +1,4 @@
-"""Editing one workspace's graph by hand: a triple, a note or a question at a time."""
+"""Editing one workspace's graph by hand: a triple, note, question or subject at a time."""
 
 import re
 from collections.abc import Mapping, Sequence
@@ -11,7 +11,9 @@ from chatbot.edit_files import EditFiles
 from chatbot.inputs import UNFIT, clean_message
 from kg.edit.changes import (
     ADD,
+    ALLOW,
     ASK,
+    AVOID,
     EXAMPLE,
     NOTE,
     REMOVE,
@@ -21,6 +23,7 @@ from kg.edit.changes import (
     clean_note,
     clean_question,
     clean_relation,
+    clean_subject,
     clean_weight,
 )
 from kg.triple import Triple
@@ -155,6 +158,25 @@ class Editor(EditFiles):
         if (question := self._asked(question)) not in self.changes.questions:
             raise ValueError(f"There is no example question \u201c{question}\u201d.")
         self._commit(f"Removed the question \u201c{question}\u201d", [Edit(ASK, question)])
+
+    def avoid(self, subject: str) -> None:
+        """Keep a subject, its kinds and their inflections out of every route and reply."""
+        graph = self.graph
+        edit = Edit(AVOID, graph.spelled(clean_subject(subject, graph)))
+        if self._is_new(edit, self.changes):
+            self._commit(f"Ruled out {edit.head}", [edit])
+
+    def allow(self, subject: str) -> None:
+        """Stop avoiding a subject."""
+        own, names = self.changes.avoided, (clean_name(subject, ()), self.concept(subject))
+        if not (name := next((own[fold(x)] for x in names if fold(x) in own), None)):
+            raise ValueError(f"{names[0]} is not among your subjects to avoid.")
+        self._commit(f"Allowed {name} again", [Edit(ALLOW, name)])
+
+    @property
+    def avoided(self) -> list[str]:
+        """Its own subjects to avoid, as they were typed."""
+        return list(self.changes.avoided.values())
 
     def _asked(self, question: str) -> str:
         """As it was first typed, if it differs from a stored one in its capitals alone."""

@@ -8,6 +8,7 @@ import numpy as np
 from chatbot.inputs import clean_concept
 from chatbot.storage.database import DatabaseFile
 from chatbot.storage.workspaces import EVERYONE, EditStore
+from kg.edit.avoided import avoided_in
 from kg.edit.changes import Changes
 from kg.edit.overlay import EditedGraph
 from kg.encoder import Encoder
@@ -46,10 +47,16 @@ class Graphs:
     def steering(self, key: str = EVERYONE) -> Steering:
         return Steering(self.planner(key), self.encoder)
 
-    def random_target(self, rng: np.random.Generator, *besides: str | None) -> str:
-        """Something concrete that everyone knows."""
-        targets = rng.permutation(self._targets).tolist()
-        return next(x for x in targets if x not in besides and self.classifier.subject(x) == "fine")
+    def random_target(
+        self, rng: np.random.Generator, *besides: str | None, key: str | None = None
+    ) -> str:
+        """Something concrete that everyone knows, and that the workspace `key` does not avoid."""
+        avoided = avoided_in(self.planner(key or EVERYONE).graph)
+        for target in rng.permutation(self._targets).tolist():
+            is_free = target not in besides and not avoided.is_in(target)
+            if is_free and self.classifier.subject(target) == "fine":
+                return target
+        raise ValueError("This bot avoids every target that it could suggest.")
 
     @cached_property
     def _targets(self) -> list[str]:
@@ -88,13 +95,14 @@ def load_graph(home: Path) -> Graph:
 
 
 def find_route(planner: Planner, start: str, target: str) -> Route:
-    start = clean_concept(start, planner.graph, "starting word")
-    target = clean_concept(target, planner.graph)
+    avoided = avoided_in(planner.graph)
+    start = avoided.check(clean_concept(start, planner.graph, "starting word"), "starting word")
+    target = avoided.check(clean_concept(target, planner.graph))
     if same_word(start, target):
         return Route(tuple(dict.fromkeys([start, target])), (), 0.0)
     if (island := planner.island(target)) is not None and start not in island:
         raise ValueError(f"There is no route from {start}: {target} is cut off from the graph.")
-    plan = planner.plan({start: 0.0}, target)
+    plan = planner.plan({start: 0.0}, target, used=avoided.barred)
     if plan.fresh:
         raise ValueError(f"The graph has no route from {start} to {target} within six hops.")
     return plan.routes[0]

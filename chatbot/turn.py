@@ -54,6 +54,8 @@ class Turn:
     """The triples that the reply stands on. An answer's are in the order of its walk."""
     created: str | None = field(default=None, compare=False)
     """When it was stored: UTC, in ISO 8601. Turns stored before format 11 do not say."""
+    unanswered: str | None = None
+    """If the message asked what the graph could not answer: the concept it was about, or ""."""
 
     @property
     def route(self) -> list[str]:
@@ -94,6 +96,15 @@ class Conversation:
     """None follows the bot's default."""
     guessed: bool | None = None
     """Once the game for this target is over: whether the visitor won it."""
+    targets: tuple[str, ...] = ()
+    """What is left of a list. The present target is among them, unless the visitor picked it."""
+    ordered: bool = False
+    """Whether they come in order, or the nearest first."""
+
+    @property
+    def remaining(self) -> tuple[str, ...]:
+        """The present target and those that are still to come."""
+        return self.targets if self.target in self.targets else (self.target, *self.targets)
 
 
 def credit(turns: Iterable[Turn]) -> str:

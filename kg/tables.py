@@ -40,7 +40,12 @@ def read_text(path: Path, limit: int) -> str:
     except (OSError, EOFError, zlib.error) as error:
         raise ValueError(f"{path.name} cannot be read: {error}.") from None
     _check_size(path, len(data), limit)
-    text = charset_normalizer.from_bytes(data, cp_isolation=ENCODINGS, threshold=1).best()
+    # Left to choose, it can take UTF-8 with a few Chinese words for Windows-1252.
+    choices = (["utf_8"], ENCODINGS)[b"\0" in data :]
+    found = (
+        charset_normalizer.from_bytes(data, cp_isolation=x, threshold=1).best() for x in choices
+    )
+    text = next((match for match in found if match is not None), None)
     if text is None or "\0" in str(text):
         raise ValueError(f"{path.name} is not a text file. Save it as UTF-8.")
     return io.StringIO(str(text).removeprefix("\ufeff"), newline=None).read()

@@ -81,12 +81,18 @@ class Context:
     """What the visitor has refused or said that they dislike,"""
     is_ruled_out: bool = False
     """and whether the target is that, or a kind of it."""
+    is_taboo: Callable[[str], bool] = lambda text: False
+    """Whether a text names a subject that the bot's owner has ruled out."""
     answer: Answer | None = None
     """To the last line, if that asked something of the graph. From `chatbot.answering`."""
     show_plan: Callable[[Any], object] = lambda move: None
     """Is given the move once it is chosen,"""
     show: Callable[[str], object] = lambda text: None
     """and this the reply so far. Either raises if the visitor has left."""
+
+    def avoids(self, text: str) -> bool:
+        """Whether it names what the visitor has refused, or the owner has ruled out."""
+        return self.is_taboo(text) or any(mentions(text, word) for word in self.avoided)
 
     @property
     def asked(self) -> str | None:

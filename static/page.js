@@ -12,6 +12,7 @@ window.segue = {
   hasArrived: false,
   isCutOff: false,  // Gradio has lost the server, and sends nothing more until it reloads the page.
   kept: null,  // What the tab held before it was reloaded.
+  key: "segue",  // Under which it holds that.
 
   hold(waiting) {
     this.waiting = waiting;
@@ -36,11 +37,21 @@ window.segue = {
 
   // A reloaded tab takes up its own chat, and the choices that it had not sent yet.
   arrive([saved]) {
-    this.kept = JSON.parse(sessionStorage.getItem("segue"));
+    this.kept = JSON.parse(sessionStorage.getItem(this.key));
     const { shown = null, target = null, chosen = this.chosen } = this.kept ?? {};
     this.chosen = chosen;
     this.hasArrived = true;
     return this.begin([shown ? { ...saved, chat: shown.chat } : saved, target, ...chosen, shown]);
+  },
+
+  // The same on a published bot's page. Its link is after the #, which is in no server's log.
+  visit() {
+    const link = location.hash.slice(1);
+    this.key = `segue-bot-${link}`;
+    this.kept = JSON.parse(sessionStorage.getItem(this.key));
+    this.hasArrived = true;
+    addEventListener("hashchange", () => location.reload());
+    return this.begin([{ ...this.kept?.shown, link }]);
   },
 
   finish(shown) {
@@ -123,7 +134,7 @@ window.segue = {
     const boxes = [...document.querySelectorAll(".composer input")];
     const typed = [...this.outbox, ...boxes.map(({ name, value }) => ({ action: name, value }))];
     const { shown, chosen, doubtful } = this;
-    sessionStorage.setItem("segue", JSON.stringify({ shown, chosen, typed, doubtful, target: this.targetBox()?.value }));
+    sessionStorage.setItem(this.key, JSON.stringify({ shown, chosen, typed, doubtful, target: this.targetBox()?.value }));
   },
 
   // A message that was on its way may have been answered after all.

@@ -144,26 +144,31 @@ def _login(text: str) -> tuple[str, str]:
 
 
 @main.command()
-@click.argument("target")
+@click.argument("targets", metavar="TARGET...", nargs=-1, required=True)
+@click.option(
+    "--ordered", is_flag=True, help="Take several targets in order, not the nearest first."
+)
 @click.option("--seed", type=SEED, help="Makes the replies repeatable.")
 @writer_option
 @weights_option
 @system_option
 @workspace_option
-def chat(target: str, writer: str, weights: Path | None, **options: Any) -> None:
-    """Chat toward TARGET: a message a line in, a reply a line out."""
+def chat(targets: tuple[str, ...], writer: str, weights: Path | None, **options: Any) -> None:
+    """Chat toward each TARGET: a message a line in, a reply a line out."""
     from chatbot import Bot
     from chatbot.cli.terminal import GrowingLine
     from chatbot.turn import Phase
 
-    talk = Bot.load(writer=writer, weights=weights).start(target, **options)
-    if talk.planner.island(talk.target) == []:
-        click.echo(f"[no link to {talk.target} is left, so the bot cannot steer there]", err=True)
-    elif talk.target not in talk.planner.graph:
-        nearest = ", ".join(talk.planner.anchors(talk.target))
-        click.echo(f"[{talk.target} is not in the graph, and joins through {nearest}]", err=True)
+    talk = Bot.load(writer=writer, weights=weights).start(targets, **options)
+    for target in talk.targets:
+        if talk.planner.island(target) == []:
+            click.echo(f"[no link to {target} is left, so the bot cannot steer there]", err=True)
+        elif target not in talk.planner.graph:
+            nearest = ", ".join(talk.planner.anchors(target))
+            click.echo(f"[{target} is not in the graph, and joins through {nearest}]", err=True)
     if sys.stdin.isatty():
-        click.echo(f"[heading for {talk.target}: say something, or Ctrl-D to leave]", err=True)
+        heading = ", ".join(talk.targets)
+        click.echo(f"[heading for {heading}: say something, or Ctrl-D to leave]", err=True)
     for message in click.open_file("-", encoding="utf-8-sig", errors="replace"):
         if not message.strip():
             continue
@@ -176,7 +181,13 @@ def chat(target: str, writer: str, weights: Path | None, **options: Any) -> None
             continue
         line.finish(turn)
         if turn.phase == Phase.ARRIVED:
-            click.echo(f"[reached {turn.target}; another target to try: {turn.offer}]", err=True)
+            left = [target for target in talk.targets if target != turn.target]
+            more = (
+                f"still to come: {', '.join(left)}"
+                if left
+                else f"another target to try: {turn.offer}"
+            )
+            click.echo(f"[reached {turn.target}; {more}]", err=True)
 
 
 @main.command()

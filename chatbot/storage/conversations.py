@@ -8,6 +8,7 @@ from typing import Any
 
 from sqlite_utils import Database
 
+from chatbot.storage.bots import check_published
 from chatbot.storage.database import DatabaseFile
 from chatbot.turn import Conversation, Phase, Turn
 from kg.triple import Triple
@@ -52,6 +53,7 @@ class Store:
     def load(self, id: str, owner: str, last: int) -> tuple[Conversation, list[Turn]]:
         """The conversation and its last turns, as they stood at one moment."""
         with self._file.transaction() as db:
+            check_published(db, owner)
             if found := _conversations(db, "id = ? and owner = ?", [id, owner], limit=1):
                 return found[0], _turns(db, id, last) if last else []
         raise ValueError("There is no such conversation. It may have been deleted.")
@@ -69,6 +71,8 @@ class Store:
         """
         try:
             with self._file.transaction(write=True) as db:
+                for (owner,) in db.execute("select owner from conversations where id = ?", [id]):
+                    check_published(db, owner)
                 if turn.retries:
                     db.execute(UNSCORE, {"id": id, "number": turn.number, "scored": MAX_TURNS})
                 db.table("turns").insert(
@@ -116,7 +120,12 @@ def _conversations(
     db: Database, where: str, values: list[str], limit: int | None
 ) -> list[Conversation]:
     rows = db.table("conversations").rows_where(where, values, "created desc", limit=limit)
-    return [Conversation(**(row | GAME[row["hidden"]])) for row in rows]
+    return [_conversation(row) for row in rows]
+
+
+def _conversation(row: dict[str, Any]) -> Conversation:
+    aim = {"targets": tuple(json.loads(row["targets"])), "ordered": bool(row["ordered"])}
+    return Conversation(**(row | GAME[row["hidden"]] | aim))
 
 
 def _turns(
@@ -130,7 +139,7 @@ def _turns(
 def _row(conversation: Conversation) -> dict[str, Any]:
     row = asdict(conversation)
     game = {name: row.pop(name) for name in ("hidden", "guessed")}
-    return row | {"hidden": GAME.index(game)}
+    return row | {"hidden": GAME.index(game), "targets": json.dumps(conversation.targets)}
 
 
 def _turn(row: dict[str, Any]) -> Turn:

@@ -104,3 +104,15 @@ def add_facts(db: Database) -> None:
 @migrations()
 def add_turn_time(db: Database) -> None:
     db.table("turns").add_column("created", str)
+
+
+@migrations()
+def create_bots(db: Database) -> None:
+    db.table("conversations").add_column("targets", str, not_null_default="[]")
+    db.table("conversations").add_column("ordered", int, not_null_default=0)
+    db.table("turns").add_column("unanswered", str)
+    # `key` names its copy of the workspace, and owns its chats. A withdrawn bot has no link.
+    db.execute(
+        "create table bots (workspace text primary key, key text unique, link text unique,"
+        " name text, greeting text, targets text, ordered integer, version integer, updated text)"
+    )

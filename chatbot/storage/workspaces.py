@@ -161,6 +161,25 @@ class EditStore:
         return change
 
 
+def copy_workspace(db: Database, key: str, copy: str, version: int, *, adapted: bool) -> None:
+    """Make `copy` hold, as one change, what `key` holds at `version`, which must be its last."""
+    if version != sum(change.id for change in _changes(db, key, 1)):
+        raise StaleError
+    db.execute("delete from changes where workspace = ?", [copy])
+    if not version:
+        return
+    _check_room(db, copy, [])
+    values = [copy, datetime.now(UTC).isoformat(), "Published"]
+    id = db.execute("insert into changes values (null, ?, ?, ?, 0)", values).lastrowid
+    orders = {"edits": "change, rowid", "meanings": "change"}
+    for table, order in (
+        orders | {"adaptations": "change desc limit 1"} if adapted else orders
+    ).items():
+        columns = ", ".join(name for name in db.table(table).columns_dict if name != "change")
+        rows = f"select ?, {columns} from {table} where {OWN} order by {order}"
+        db.execute(f"insert into {table} (change, {columns}) {rows}", [id, key])
+
+
 def _changes(db: Database, key: str, limit: int, *, undone: bool = False) -> list[Change]:
     """In the order in which they would be undone, or redone."""
     query = "select id, created, summary from changes where workspace = ? and undone = ?"

@@ -7,7 +7,6 @@ from typing import Protocol
 from chatbot.listening import explanation
 from kg.plan.search import Route
 from kg.triple import Triple
-from kg.words import mentions
 from models.context import PAUSES, Context, Steering
 from models.keyword.situation import Situation
 from models.transcript import Line
@@ -59,7 +58,8 @@ class Keyworded(ABC):
         context.show_plan(move := self.decide(context))
         coming = self._coming(context.speaker, move)
         response = teller.answer(answer, context) if answer else None
-        if teller.is_about_an_item(context):  # Any other response might make something up.
+        # Any other response might make something up, or take up an avoided subject.
+        if teller.is_about_an_item(context) or context.is_taboo(context.lines[-1].text):
             response = response or writer.respond_plainly(context)
         if news := teller.news(coming, context):
             response = response or writer.respond(context, coming.source)
@@ -83,14 +83,19 @@ class Keyworded(ABC):
             return Move()
 
         def is_refused(concept: str) -> bool:
-            is_avoided = any(mentions(concept, word) for word in context.avoided)
-            return is_avoided or self._writer.classifier.is_refused(concept)
+            return context.avoids(concept) or self._writer.classifier.is_refused(concept)
 
         sources = {word: cost for word, cost in context.sources.items() if not is_refused(word)}
         context = replace(context, sources=sources)
         while True:  # A harmful or refused concept is neither picked up nor stepped on.
             move = self.choose(context)
-            if not move.keyword or move.keyword == context.target or not is_refused(move.keyword):
+            if not move.keyword:
+                return move
+            # `no-plan` looks two hops ahead, and does not mind what lies between.
+            is_through = any(map(context.is_taboo, move.routes[0].concepts))
+            if move.keyword == context.target:
+                return say_target(context.target) if is_through else move
+            if not (is_refused(move.keyword) or (is_through and move.keyword not in context.used)):
                 return move
             context = replace(context, used=(*context.used, move.keyword))
 

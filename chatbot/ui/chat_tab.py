@@ -6,26 +6,25 @@ from functools import partial
 from typing import Any
 
 import gradio as gr
-import numpy as np
 from gradio.events import Dependency
 
 from chatbot.bot import Bot
 from chatbot.relay import relay
 from chatbot.systems import DEFAULT
 from chatbot.ui import panels
-from chatbot.ui.drafts import Drafts, Update, draft_carrier
+from chatbot.ui.drafts import QUICK_WRITER, Drafts, Update, draft_carrier
 from chatbot.ui.editor_column import EditorColumn
 from chatbot.ui.endpoint import turns_queue
 from chatbot.ui.errors import REFUSALS
 from chatbot.ui.message import unshown
 from chatbot.ui.offer import offer_strip
 from chatbot.ui.plan import plan_panel
+from chatbot.ui.publish_section import PublishSection
 from chatbot.ui.results import Gate
 from chatbot.ui.visit import OFFERED, Visit
 from chatbot.ui.widgets import QUIET, button, composer, fields, on_download, panel, warn
 
 LISTED_CHATS = 100
-QUICK_WRITER = "gpt2"  # Its turn is over before a draft could be read, so it shows none.
 ACTIONS: dict[str, Callable[[Visit, str], None]] = {
     "guess": Visit.guess,
     "retarget": Visit.retarget,
@@ -43,7 +42,7 @@ class ChatTab:
             with gr.Row(elem_classes=["controls", "aim"]) as self._aim:
                 # A Dropdown would take Enter to mean its first match: "bulldog" for "dog".
                 self._target = gr.Textbox(
-                    placeholder="Type a word",
+                    placeholder="A word, or a list: seed, grape",
                     label="Target",
                     max_lines=1,
                     min_width=150,
@@ -70,6 +69,7 @@ class ChatTab:
                 self._plan = panel(plan_panel(None))
             editor = EditorColumn(bot, saved, self._chat, self._plan, self._target, edit)
         editor.add_report()
+        PublishSection(bot, saved, editor)
         with gr.Accordion("System and writer", open=False, elem_classes="later"), gr.Row():
             system = _choice("System", OFFERED, DEFAULT)
             writer = self._writer = _choice("Writer", bot.upgrade.offered, bot.upgrade.default)
@@ -85,7 +85,7 @@ class ChatTab:
         turns = turns_queue(bot)
         editor.restore_after(self._listen(page.load, self._arrive, start="segue.arrive(values)"))
         self._listen(self._watch.click, self._play_both_sides, **turns)
-        random.click(self._another, self._target, self._target, **QUIET)
+        random.click(self._another, [saved, self._target], self._target, **QUIET)
         offer.change(self._writers, writer, writer, preprocess=False, **QUIET)
         self._on(new.click, Visit.leave)
         self._on(self._play.click, Visit.start_game)
@@ -114,9 +114,9 @@ class ChatTab:
         upgrade = self._bot.upgrade
         return gr.update(choices=_labelled(upgrade.offered), value=upgrade.resolve(chosen))
 
-    def _another(self, target: str | None) -> str:
+    def _another(self, saved: object, target: str | None) -> str:
         """The box alone changes. A chat takes its new target with its next message."""
-        return self._bot.graphs.random_target(np.random.default_rng(), target)
+        return Visit(self._bot, saved, None).random_target(target)
 
     def _arrive(self, *state: Any) -> Any:
         """`state` is what the tab held before a reload, so every control has to be set."""

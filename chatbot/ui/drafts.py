@@ -11,12 +11,19 @@ from chatbot.turn import Turn
 from chatbot.ui.plan import plan_panel
 
 Update = dict[Any, Any]
+QUICK_WRITER = "gpt2"  # Its turn is over before a draft could be read, so it shows none.
 
 
 def draft_carrier() -> gr.HTML:
     """Unseen. It hands each draft to page.js, so that no word has the whole chat rendered anew."""
     script = "watch('value', () => segue.showDraft(props.value));"
     return gr.HTML("", html_template="<span></span>", js_on_load=script, elem_id="draft")
+
+
+def draft_words(draft: Turn) -> str:
+    return json.dumps(
+        {"message": draft.message, "reply": draft.reply, "isRetry": draft.retries > 0}
+    )
 
 
 class Drafts:
@@ -27,8 +34,7 @@ class Drafts:
         self.has_plan = False
 
     def show(self, chat: Chat, draft: Turn) -> None:
-        words = {"message": draft.message, "reply": draft.reply, "isRetry": draft.retries > 0}
-        update = {self._carrier: json.dumps(words)}
+        update = {self._carrier: draft_words(draft)}
         if draft.keyword and not self.has_plan:
             update[self._plan], self.has_plan = plan_panel(chat, draft), True
         self._send(update)

@@ -1,17 +1,16 @@
 """What a visitor can do in the graph editor, and the HTML of its panels."""
 
-import base64
 import secrets
-import tempfile
 from collections.abc import Mapping
 from itertools import groupby
-from pathlib import Path
 
 from chatbot.edit_files import MAX_BROWSER_BYTES
 from chatbot.storage.workspaces import StaleError
 from chatbot.ui.panels import render, wording
+from chatbot.ui.widgets import uploaded
 from chatbot.workspace import Workspace
 from kg import view
+from kg.edit.avoided import avoided_in
 from kg.edit.changes import MAX_NOTE, key_of
 from kg.triple import RELATIONS, TAUGHT, Triple
 from kg.words import fold
@@ -19,12 +18,14 @@ from kg.words import fold
 DRAWN = 10
 LISTED = 30  # Triples of each relation.
 HISTORY = 30
+KINDS = 8  # Named for each avoided subject.
 PARTS = ("head", "relation", "tail")
 FORM = (*PARTS, "weight", "sure", *(f"old_{part}" for part in PARTS))
 UNCHANGED = {
     "save": "Your graph has that triple already, so nothing changed.",
     "note": "The note is as it was, so nothing changed.",
     "ask": "You have that question already, so nothing changed.",
+    "avoid": "The bot avoids that already, so nothing changed.",
 }
 ADAPTED = " The bot is adapted to your graph as it is now."
 NOT_ADAPTED = " The bot is no longer adapted: nothing that it practised is left."
@@ -77,6 +78,13 @@ class Editing:
                 self._result = "questions"
             case "unask":
                 space.remove_question(get("value"))
+            case "avoid":
+                space.avoid(get("value"))
+                self._result = "avoided"
+            case "allow":
+                space.allow(get("value"))
+            case "teach":
+                self._teach(get("head"), get("question"))
             case "save":
                 self._save({name: get(name) for name in FORM})
             case "edit":
@@ -101,7 +109,8 @@ class Editing:
                 space.reset(seen)
                 self.notice = "Deleted all your edits."
             case "import":
-                self._import(get("name"), base64.b64decode(get("data")))
+                with uploaded(self._sent) as path:
+                    self.notice = str(space.import_file(path))
             case _:
                 self._result = "editor"
 
@@ -141,6 +150,29 @@ class Editing:
             max_note=MAX_NOTE,
             questions=space.changes.questions,
             own_relations=sorted(space.changes.relations.values()),
+            avoided=self._avoided(),
+            kinds=KINDS,
+        )
+
+    def _avoided(self) -> dict[str, list[str]]:
+        """Each subject, with what else it rules out, the best known first."""
+        graph, own = self._workspace.graph, self._workspace.changes.avoided
+        covered = [(kind, x) for kind, x in avoided_in(graph).kinds.items() if kind not in own]
+        topic = {
+            kind: graph.traits.topic[graph.index[kind]] for kind, _ in covered if kind in graph
+        }
+        covered.sort(key=lambda pair: -int(topic.get(pair[0], 0)))
+        return {
+            name: [kind for kind, x in covered if x == subject] for subject, name in own.items()
+        }
+
+    def _teach(self, concept: str, question: str) -> None:
+        """Ready for the answer to a question that a published bot was asked."""
+        self.concept, self._result = concept, "form"
+        self._draft = dict.fromkeys(FORM, "") | {"head": self._workspace.graph.spelled(concept)}
+        self.notice = (
+            f"A visitor asked \u201c{question}\u201d Teach the triple or write the note that "
+            "answers it, then update your bot."
         )
 
     def report_panel(self, *, is_result: bool = False) -> str:
@@ -182,10 +214,3 @@ class Editing:
         else:
             fact = Triple(graph.spelled(head), relation, graph.spelled(tail))
             self.notice = f"That is no longer in your graph: {fact}."
-
-    def _import(self, name: str, data: bytes) -> None:
-        """The file is on disk only while it is read."""
-        with tempfile.TemporaryDirectory() as folder:
-            plain = "".join(c if c.isalnum() or c in " .-" else "_" for c in name[-60:])
-            (path := Path(folder) / (plain.lstrip(".") or "file")).write_bytes(data)
-            self.notice = str(self._workspace.import_file(path))

@@ -12,7 +12,6 @@ from chatbot.ui.errors import REFUSALS
 from chatbot.ui.plan import plan_panel
 from chatbot.ui.visit import Visit
 from chatbot.ui.widgets import QUIET, fields, on_download, panel, warn
-from static import FOLDER
 
 ADAPT = "Adapt the bot"
 EXPORTS = {"CSV": ".csv", "TSV": ".tsv", "xlsx": ".xlsx"}
@@ -35,7 +34,7 @@ class EditorColumn:
         self._chat, self._opener = chat, opener
         opener.elem_classes = [*(opener.elem_classes or ()), "editor-opener"]  # For editor.js.
         with gr.Column(min_width=340, elem_classes="editor-column"):  # Shown once it has a panel.
-            self._editor = _revealing_panel()
+            self._editor = panel(script="editor.js")
             with gr.Row(elem_classes="exports"):
                 self._adapt = gr.Button(ADAPT, variant="primary", size="md", min_width=120, scale=2)
                 for name, kind in EXPORTS.items():
@@ -46,29 +45,34 @@ class EditorColumn:
 
     def add_report(self) -> None:
         """Where the report goes, which completes the components that the listeners need."""
-        self._report = _revealing_panel()
-        shown = [self._editor, self._report, self._plan, self._target]
-        held = {"js": "(...values) => segue.begin(values)", **EDITS}
+        self._report = panel(script="editor.js")
         triggers = (self._editor.submit, self._plan.submit, self._chat.select, self._opener.click)
         for trigger in triggers:
-            trigger(self._act, self._saved, shown, **held).then(None, js="() => segue.hold(false)")
+            self.act_on(trigger)
         # It has a queue of its own and does not hold the page, so the chat goes on.
         self._adapt.click(
             self._learn, self._saved, [self._adapt, self._report], **ADAPTATIONS
         ).then(self._plan_now, self._saved, self._plan, **EDITS)
+
+    def act_on(self, trigger: Any) -> None:
+        """The event's fields are an action of the editor's."""
+        holding(
+            trigger, self._act, self._saved, [self._editor, self._report, self._plan, self._target]
+        )
 
     def restore_after(self, arrival: Dependency) -> None:
         """A visitor who has edits finds the editor open."""
 
         def restore(saved: object) -> dict[Any, Any]:
             workspace = Visit(self._bot, saved, None).workspace
-            return (
-                self._show(Editing(workspace, {}))
-                if workspace.history(1) or workspace.undone
-                else gr.skip()
-            )
+            has_edits = workspace.history(1) or workspace.undone
+            return self.show(Editing(workspace, {})) if has_edits else gr.skip()
 
-        arrival.then(restore, self._saved, [self._editor, self._report], **EDITS)
+        arrival.then(restore, self._saved, self.panels, **EDITS)
+
+    @property
+    def panels(self) -> list[gr.HTML]:
+        return [self._editor, self._report]
 
     def _act(self, saved: object, event: gr.EventData) -> dict[Any, Any]:
         sent = fields(event)
@@ -79,12 +83,12 @@ class EditorColumn:
             if sent.get("action") == "aim":
                 return {self._target: sent.get("value")}
             (editing := Editing(visit.workspace, sent)).act()
-            return self._show(editing) | {self._plan: plan_panel(visit.chat)}
+            return self.show(editing) | {self._plan: plan_panel(visit.chat)}
         except REFUSALS as error:
             warn(error)
             return gr.skip()
 
-    def _show(self, editing: Editing) -> dict[Any, Any]:
+    def show(self, editing: Editing) -> dict[Any, Any]:
         return {self._editor: editing.editor_panel(), self._report: editing.report_panel()}
 
     def _learn(self, saved: object) -> Any:
@@ -105,8 +109,7 @@ class EditorColumn:
         return Visit(self._bot, saved, None).workspace.export(kind)
 
 
-def _revealing_panel() -> gr.HTML:
-    component = panel()
-    script = (FOLDER / "editor.js").read_text("utf-8")
-    component.js_on_load = f"{component.js_on_load}\n{{\n{script}}}"  # A scope of its own.
-    return component
+def holding(trigger: Any, listener: Any, inputs: Any, outputs: Any) -> None:
+    """The page's buttons wait until the listener is done."""
+    begun = trigger(listener, inputs, outputs, js="(...values) => segue.begin(values)", **EDITS)
+    begun.then(None, js="() => segue.hold(false)")

@@ -8,6 +8,8 @@ from starlette.responses import JSONResponse, Response
 from starlette.routing import Route
 
 from chatbot.bot import Bot
+from chatbot.publishing.publisher import PATH
+from chatbot.ui.bot_page import BotPage
 from chatbot.ui.chat_tab import ChatTab
 from chatbot.ui.endpoint import add_endpoint
 from chatbot.ui.results import Gate
@@ -60,6 +62,9 @@ def build_page(
             StudyTabs(bot, page, saved, rater, gate)
         gr.HTML(CREDIT, apply_default_css=False)
         add_endpoint(bot)
+    with page.route("Bot", PATH, show_in_navbar=False):
+        BotPage(bot, page)
+        gr.HTML(CREDIT, apply_default_css=False)
     return page.queue(max_size=queue, api_open=False)
 
 
@@ -76,7 +81,7 @@ def launch(
             server_port=port,
             auth=logins,
             theme=THEME,
-            css_paths=[FOLDER / f"{name}.css" for name in ("page", "editor", "rate")],
+            css_paths=[FOLDER / f"{name}.css" for name in ("page", "editor", "publish", "rate")],
             head="".join(f"<script>{path.read_text('utf-8')}</script>" for path in SCRIPTS),
             footer_links=["api"],
             app_kwargs={"routes": [Route("/segue/drawing.js", _frame_script), HEALTH]},

@@ -15,6 +15,7 @@ from chatbot.storage.studies import OwnScore
 from chatbot.storage.workspaces import BROWSER
 from chatbot.studies.own import score_own
 from chatbot.systems import DEFAULT, SYSTEMS
+from chatbot.targets import listed
 from chatbot.ui.errors import REFUSALS
 from chatbot.ui.message import Show, answer, unshown
 from chatbot.ui.rating import scores
@@ -85,20 +86,25 @@ class Visit:
     def arrive(self) -> None:
         """A random target is ready, so that one click starts a conversation."""
         if not (self.target or self.is_game):
-            anywhere = self._bot.graphs.random_target(np.random.default_rng())
-            self.target = self._stored().get("target", anywhere)
+            self.target = self._stored().get("target") or self.random_target()
+
+    def random_target(self, *besides: str | None) -> str:
+        rng = np.random.default_rng()
+        return self._bot.graphs.random_target(rng, *besides, key=self.workspace.key)
 
     def say(self, message: str, show: Show = unshown) -> None:
+        target, ordered = self._new_targets()
         chat, _ = answer(
             self._bot,
             self.chat,
             message,
-            self._new_target(),
+            target,
             self.owner,
             self.system,
             self.workspace,
             self.writer,
             show,
+            ordered=ordered,
         )
         self._follow(chat)
 
@@ -124,8 +130,10 @@ class Visit:
         if [number] != [str(turn.number) for turn in chat.turns(last=1)]:
             self.notice = "This chat went on in another tab. Here it is as it stands."
             return
-        watch = partial(show, chat)
-        chat.retry(target=self._new_target(), system=self.system, writer=self.writer, watch=watch)
+        (target, ordered), watch = self._new_targets(), partial(show, chat)
+        chat.retry(
+            target=target, ordered=ordered, system=self.system, writer=self.writer, watch=watch
+        )
         self._follow(chat)
         if was_given and not self._is_given():
             self.notice = "The old reply has left the rating pool. You can score the chat anew."
@@ -151,8 +159,7 @@ class Visit:
         self.arrive()
 
     def start_game(self) -> None:
-        secret = self._bot.graphs.random_target(np.random.default_rng(), self.target)
-        self._follow(self._start(secret, hidden=True))
+        self._follow(self._start(self.random_target(self.target), hidden=True))
 
     def guess(self, text: str) -> None:
         if self._current().guess(text):
@@ -186,8 +193,9 @@ class Visit:
         if self.chat is None:
             return {}
         conversation, spelled = self.chat.conversation, self.chat.planner.graph.spelled
+        names = (" > " if conversation.ordered else ", ").join(map(spelled, conversation.remaining))
         return {
-            "target": "" if conversation.hidden else spelled(conversation.target),
+            "target": "" if conversation.hidden else names,
             "system": conversation.system,
             "writer": self._bot.upgrade.resolve(conversation.writer),
         }
@@ -201,16 +209,18 @@ class Visit:
         self.chat = chat
         self._set_controls(self._stored())
 
-    def _new_target(self) -> str | None:
+    def _new_targets(self) -> tuple[list[str] | None, bool]:
         is_kept = self.is_game or self.target == self._stored().get("target")
-        return None if is_kept else self.target
+        return (None, False) if is_kept else listed(self.target, self.workspace.graph)
 
     def _is_given(self) -> bool:
         return bool((own := self._current().own_score) and own.given)
 
     def _start(self, target: str, *, hidden: bool = False) -> Chat:
+        targets, ordered = listed(target, self.workspace.graph)
         return self._bot.start(
-            target,
+            targets,
+            ordered=ordered,
             owner=self.owner,
             system=self.system,
             writer=self.writer,

@@ -2,7 +2,10 @@
 
 import base64
 import html
-from collections.abc import Callable, Sequence
+import tempfile
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from pathlib import Path
 from typing import Any
 
 import gradio as gr
@@ -17,10 +20,13 @@ def button(text: str, **options: Any) -> gr.Button:
     return gr.Button(text, scale=0, size="md", min_width=64, **options)
 
 
-def panel(value: str = "") -> gr.HTML:
-    """HTML whose buttons and forms set off its `submit` event: see actions.js."""
-    script = (FOLDER / "actions.js").read_text("utf-8")
-    return gr.HTML(value, js_on_load=script, apply_default_css=False)
+def panel(value: str = "", script: str | None = None) -> gr.HTML:
+    """HTML whose buttons and forms set off its `submit` event: see actions.js.
+
+    The file `script` runs after that, in a scope of its own.
+    """
+    actions, own = ((FOLDER / x).read_text("utf-8") if x else "" for x in ("actions.js", script))
+    return gr.HTML(value, js_on_load=f"{actions}\n{{\n{own}}}", apply_default_css=False)
 
 
 def composer(value: str, **options: Any) -> gr.HTML:
@@ -33,6 +39,16 @@ def fields(event: gr.EventData) -> dict[str, str]:
     """What actions.js sent. Anything that is not text counts as not sent."""
     sent = event._data if isinstance(event._data, dict) else {}
     return {name: value for name, value in sent.items() if isinstance(value, str)}
+
+
+@contextmanager
+def uploaded(sent: Mapping[str, str]) -> Iterator[Path]:
+    """The file that actions.js sent. It is on disk only while it is read."""
+    with tempfile.TemporaryDirectory() as folder:
+        plain = "".join(c if c.isalnum() or c in " .-" else "_" for c in sent.get("name", "")[-60:])
+        path = Path(folder) / (plain.lstrip(".") or "file")
+        path.write_bytes(base64.b64decode(sent.get("data", "")))
+        yield path
 
 
 def on_download(

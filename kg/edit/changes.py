@@ -11,6 +11,7 @@ from kg.triple import RELATIONS, SYMMETRIC, TAUGHT, Triple
 from kg.words import CACHE, WORD, fold, is_plural, known_spelling
 
 ADD, REMOVE, SPELL, EXAMPLE, NOTE, ASK = "add", "remove", "spell", "example", "note", "ask"
+AVOID, ALLOW = "avoid", "allow"
 MAX_NAME = 120
 MAX_RELATION = 40
 MAX_WEIGHT = 1000.0
@@ -33,8 +34,8 @@ Key = tuple[str, str, str]
 class Edit:
     """A triple added or removed, with its names as typed.
 
-    An example line, and a name's new capitals, are in `head` alone. A note is in `tail`, and
-    an example question is in `head`, with the relation that it asks for.
+    An example line, a name's new capitals, and a subject to avoid or allow are in `head` alone.
+    A note is in `tail`, and an example question is in `head`, with the relation that it asks for.
     """
 
     action: str
@@ -49,9 +50,9 @@ class Edit:
 
     @property
     def is_removal(self) -> bool:
-        """Of a triple, a note or a question."""
+        """Of a triple, a note, a question or a subject to avoid."""
         is_emptied = self.action in (NOTE, ASK) and not (self.tail or self.relation)
-        return self.action == REMOVE or is_emptied
+        return self.action in (REMOVE, ALLOW) or is_emptied
 
 
 @dataclass(frozen=True)
@@ -72,6 +73,8 @@ class Changes:
     """What the owner would have the bot say of a concept."""
     questions: dict[str, str] = field(default_factory=dict)
     """The owner's ways of asking, each with the relation that it asks for."""
+    avoided: dict[str, str] = field(default_factory=dict)
+    """The subjects that the bot must keep away from, each as it was typed."""
 
     @classmethod
     def of(cls, edits: Iterable[Edit], origin: str = TAUGHT) -> "Changes":
@@ -85,6 +88,8 @@ class Changes:
                 _put(changes.notes, head, edit.tail)
             elif edit.action == ASK:
                 _put(changes.questions, edit.head, edit.relation)
+            elif edit.action in (AVOID, ALLOW):
+                _put(changes.avoided, head, edit.head if edit.action == AVOID else "")
             elif edit.action == SPELL:
                 changes.respelled[head] = spelled[head] = edit.head
             elif edit.action == ADD:
@@ -116,6 +121,7 @@ class Changes:
                 *(Edit(EXAMPLE, line) for line in self.examples),
                 *(Edit(NOTE, concept, tail=text) for concept, text in self.notes.items()),
                 *(Edit(ASK, *asked) for asked in self.questions.items()),
+                *(Edit(AVOID, name) for name in self.avoided.values()),
                 *edits,
             ]
         )
@@ -153,6 +159,13 @@ def clean_name(text: object, known: Container[str], role: str = "concept") -> st
 def clean_relation(text: object) -> str:
     """Both "is a" and "ISA" are `IsA`, and "sold with" is the new relation `SoldWith`."""
     return _relation(_typed(text, "relation", MAX_RELATION))
+
+
+def clean_subject(text: object, known: Container[str]) -> str:
+    """A subject to avoid. It need not be known."""
+    if not WORD.search(name := clean_name(text, known, "subject")):
+        raise ValueError("A subject to avoid needs a letter or a digit.")
+    return name
 
 
 def clean_note(text: object) -> str:

@@ -10,6 +10,7 @@ from typing import Any
 from kg.edit.changes import (
     ADD,
     ASK,
+    AVOID,
     KNOWN_RELATIONS,
     NOTE,
     REMOVE,
@@ -20,6 +21,7 @@ from kg.edit.changes import (
     clean_note,
     clean_question,
     clean_relation,
+    clean_subject,
     clean_weight,
 )
 from kg.graph import Graph
@@ -35,6 +37,7 @@ ACTIONS = {
     **dict.fromkeys(["ask", "question"], ASK),
     "spell": SPELL,
     "note": NOTE,
+    "avoid": AVOID,
 }
 TITLES = {
     **dict.fromkeys(["head", "subject", "source", "start", "from", "concept"], "head"),
@@ -73,12 +76,18 @@ def read_edits(path: Path, graph: Graph, size: int, count: int) -> dict[int, Edi
     columns, rows = _body(read_rows(path, size), path.name)
     if not rows:
         raise ValueError(f"{path.name} holds no triples: each row needs a head, relation and tail.")
+    return edits_of(columns, rows, path.name, graph, count)
+
+
+def edits_of(
+    columns: Sequence[str], rows: Sequence[Row], file: str, graph: Graph, count: int
+) -> dict[int, Edit]:
     actions = Counter(ACTIONS.get(_action(columns, cells)) for _, cells in rows)
     if not any(actions):  # Then a column of that name is someone's own, as any other may be.
         columns = ["" if column == ACTION else column for column in columns]
     actions[ADD] += actions.pop(None, 0)
     if (most := max(actions.values())) > count:
-        raise ValueError(f"{path.name} has {most:,} triples, and the limit is {count:,}.")
+        raise ValueError(f"{file} has {most:,} triples, and the limit is {count:,}.")
     new: dict[str, str] = {}
     names = ChainMap[str, Any](new, graph.index)
 
@@ -90,8 +99,8 @@ def read_edits(path: Path, graph: Graph, size: int, count: int) -> dict[int, Edi
         return graph.spelled(found) if found in graph else new.setdefault(fold(found), found)
 
     edits = {}
-    # Notes last, as a concept is spelled as its first triple has it.
-    for number, cells in sorted(rows, key=lambda row: _action(columns, row[1]) == NOTE):
+    # These last, as a concept is spelled as its first triple has it.
+    for number, cells in sorted(rows, key=lambda row: _action(columns, row[1]) in (NOTE, AVOID)):
         try:
             if len(cells) > len(columns):
                 raise ValueError(
@@ -100,7 +109,7 @@ def read_edits(path: Path, graph: Graph, size: int, count: int) -> dict[int, Edi
             row = dict.fromkeys(HEADER, "") | dict(zip(columns, cells, strict=False))
             if not (action := ACTIONS.get(_action(columns, cells) or ADD)):
                 raise ValueError(
-                    f"The action must be add, remove, note or ask, not {row[ACTION][:20]!r}."
+                    f"The action must be add, remove, note, ask or avoid, not {row[ACTION][:20]!r}."
                 )
             if action == SPELL:
                 spelling = clean_name(row["head"], (), "head")
@@ -109,6 +118,10 @@ def read_edits(path: Path, graph: Graph, size: int, count: int) -> dict[int, Edi
                 if row["relation"]:
                     raise ValueError("A note has its text as the tail, and no relation.")
                 edits[number] = Edit(NOTE, name(row["head"], "head"), tail=clean_note(row["tail"]))
+            elif action == AVOID:
+                if row["relation"] or row["tail"]:
+                    raise ValueError("A subject to avoid is the head, with no relation or tail.")
+                edits[number] = Edit(AVOID, clean_subject(name(row["head"], "head"), ()))
             elif action == ASK:
                 if row["tail"]:
                     raise ValueError("A question has its text as the head, and no tail.")
@@ -123,9 +136,7 @@ def read_edits(path: Path, graph: Graph, size: int, count: int) -> dict[int, Edi
                     clean_weight(row["weight"]),
                 )
         except ValueError as error:
-            raise ValueError(
-                f"Row {number} of {path.name}: {error} Nothing was imported."
-            ) from None
+            raise ValueError(f"Row {number} of {file}: {error} Nothing was imported.") from None
     return edits
 
 

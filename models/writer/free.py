@@ -115,7 +115,7 @@ class FreeWriter:
 
 def _may_be_said(text: str, context: Context, coming: Line) -> bool:
     keyword = coming.keyword
-    if any(mentions(text, word) for word in context.avoided):
+    if context.avoids(text):
         return False
     return bool(text) and (not keyword or mentions(text, keyword)) and not is_offensive(text)
 

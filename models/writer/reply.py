@@ -174,9 +174,10 @@ class Writer:
     def _is_barred(self, text: str, context: Context, coming: Line | None = None) -> bool:
         """Whether it names something refused, or gives the target away."""
         is_due = context.reached or context.is_met or (coming and coming.keyword == context.target)
-        return any(mentions(text, x) for x in (*context.avoided, *[context.target] * (not is_due)))
+        return context.avoids(text) or (not is_due and mentions(text, context.target))
 
     def _unsaid(self, lines: Sequence[str], context: Context) -> str:
+        lines = [line for line in lines if not context.is_taboo(line)] or lines
         return least_recent(lines, [*(line.text for line in context.lines), *context.unwanted])
 
 

@@ -70,18 +70,18 @@ class Teller:
         """
         graph, concept = self._graph, coming.keyword or next(iter(self._items(context)), "")
         is_item = graph.is_taught(concept) or (concept == context.target and graph.taught(concept))
-        if not is_item or _is_avoided(concept, context) or coming.speaker != "bot":
+        if not is_item or context.avoids(concept) or coming.speaker != "bot":
             return None
         if not coming.keyword and context.act in (*PAUSES, "refusal"):
             return None
         told = [line.text for line in context.lines if line.speaker == "bot"]
         note = graph.note(concept)
-        if note and not (any(note in text for text in told) or _is_avoided(note, context)):
+        if note and not (any(note in text for text in told) or context.avoids(note)):
             return Answer(concept, (), note)
         facts = [
             fact
             for fact in graph.taught(concept)
-            if not _is_avoided(f"{fact.head} {fact.tail}", context)
+            if not (context.avoids(f"{fact.head} {fact.tail}") or context.is_taboo(str(fact)))
             and not any(mentions(x, fact.head) and mentions(x, fact.tail) for x in told)
         ]
         source = coming.source if coming.source != concept else None
@@ -115,7 +115,3 @@ class Teller:
         said = [*(line.text for line in context.lines), *context.unwanted]
         name = self._name(concept)
         return least_recent([frame.format(name) for frame in frames], said)
-
-
-def _is_avoided(text: str, context: Context) -> bool:
-    return any(mentions(text, word) for word in context.avoided)

@@ -162,7 +162,9 @@ def test_removals_alone_are_exported_and_imported(space, tmp_path):
         "Removed 1 triple. Left out 1 removing a triple that is not in the graph: row 3" in result
     )
     assert ("dog", "IsA", "pet") not in space.triples("dog")
-    with pytest.raises(ValueError, match=r"Row 3 .*must be add, remove, note or ask, not 'remvoe'"):
+    with pytest.raises(
+        ValueError, match=r"Row 3 .*must be add, remove, note, ask or avoid, not 'remvoe'"
+    ):
         load(space, tmp_path, data + b"cat,IsA,pet,,remvoe\n")
 
 

@@ -10,6 +10,7 @@ import pytest
 from sqlite_utils import Database
 
 from chatbot import Bot
+from chatbot.storage.bots import BotStore, Profile
 from chatbot.storage.conversations import Store
 from chatbot.storage.database import DatabaseFile
 from chatbot.storage.migrations import migrations
@@ -102,7 +103,7 @@ def test_workspaces_and_studies_of_format_4_open_whole(home):
     assert bot.studies.own_score("c1", 0) == OwnScore(1, 2, given=True)
 
 
-@pytest.mark.parametrize("number", range(5, 11))
+@pytest.mark.parametrize("number", range(5, 12))
 def test_what_each_later_format_added_is_kept_and_the_rest_gets_its_default(path, number):
     added = [
         "conversations set writer = 'smollm'",
@@ -130,6 +131,12 @@ def test_what_each_later_format_added_is_kept_and_the_rest_gets_its_default(path
     new = replace(TURN, number=2, system="route", act="no", avoided=["dog", "ice cream"])
     store.add_turn("c1", new)
     assert store.turns("c1", last=1) == [new]
+    store.update(lesson := replace(CHAT, targets=("volcano", "café"), ordered=True))
+    assert store.conversations("ann") == [lesson]
+    bots, profile = BotStore(file), Profile("Bot", "Hi!", ("zorblat",), ordered=False)
+    link = bots.publish("demo", profile, EditStore(file).version("demo"), adapted=True)
+    assert bots.by_link(link).profile == profile
+    assert EditStore(file).read(bots.by_link(link).key)[0] == EditStore(file).read("demo")[0]
 
 
 def test_a_new_turn_has_its_time_and_an_old_one_has_none(bot, path):

@@ -157,7 +157,7 @@ def test_no_draft_gives_the_game_away(page, slow, bot, monkeypatch):
         show(self, carrier, plan, lambda update: (sent.extend(update.values()), send(update)))
 
     monkeypatch.setattr(drafts.Drafts, "__init__", spied)
-    monkeypatch.setattr(bot.graphs, "random_target", lambda *_: "telescope")
+    monkeypatch.setattr(bot.graphs, "random_target", lambda *_, **__: "telescope")
     click(page, "Guess the target")
     expect(page.locator(".mystery")).to_be_visible()
     send(page, MESSAGE)

@@ -1,0 +1,1 @@
+"""A bot of one's own: its link, its file, and what its visitors did."""
