@@ -4,7 +4,7 @@ import hashlib
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from itertools import groupby
+from itertools import groupby, takewhile
 from statistics import median
 
 from chatbot.storage.bots import Trace
@@ -92,8 +92,8 @@ def handle_of(id: str) -> str:
 
 
 def _exit(chat: Sequence[Trace]) -> tuple[str, str | None]:
-    target = chat[-1].target
-    return target, next((t.keyword for t in chat[::-1] if t.keyword and t.target == target), None)
+    leg = takewhile(lambda turn: turn.phase not in REACHED, reversed(chat))
+    return chat[-1].target, next((turn.keyword for turn in leg if turn.keyword), None)
 
 
 def _questions(traces: Sequence[Trace]) -> list[Question]:

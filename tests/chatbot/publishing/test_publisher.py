@@ -6,6 +6,7 @@ import pytest
 from chatbot.publishing.activity import Exit
 from chatbot.storage.bots import WithdrawnError
 from chatbot.ui.message import answer_visitor
+from chatbot.ui.visit import Visit
 
 PRICE = "how much is the zorblat?"
 
@@ -20,7 +21,7 @@ def test_a_bot_is_a_copy_that_changes_only_when_it_is_updated(bot, shop):
     shop.workspace.reset()
     assert "$5" in chat.say(PRICE).reply
     assert bot.published(link).profile.greeting == "Hi!"
-    assert "Segue" not in chat.say("what is your name?").reply
+    assert chat.say("what is your name?").reply.startswith("I'm Bean Bot, a chatbot.")
 
 
 def test_a_chat_opens_only_with_its_own_link_and_id(bot, shop, publisher):
@@ -39,6 +40,8 @@ def test_a_chat_opens_only_with_its_own_link_and_id(bot, shop, publisher):
     ):
         with pytest.raises(ValueError, match=r"no such (conversation|chat)"):
             refused()
+    page = Visit(bot, {"token": shop.published.key, "chat": chat.id}, None)
+    assert (page.chat, page.workspace.history()) == (None, [])
     with pytest.raises(ValueError, match="workspace's name"):
         bot.workspace(shop.published.key)
 

@@ -47,6 +47,7 @@ def test_a_bot_is_published_visited_taught_saved_and_withdrawn(visit, tmp_path):
     expect(guest.locator(".log")).to_have_text(f"Hello from {NAME}")
     expect(guest.locator(".chat header")).to_contain_text("its owner can read what you write")
     assert guest.get_by_role("button").all_inner_texts() == ["Send", "New chat", "Delete chat"]
+    expect(guest.get_by_role("link", name="Home")).to_have_count(0)
     say(guest, "how much is the zorblat?")
     guest.reload()
     expect(guest.locator(".line.bot")).to_contain_text("told that about")
