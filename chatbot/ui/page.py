@@ -51,7 +51,6 @@ def build_page(
     gate = Gate(operator, secret)
     bot.upgrade.resume()
     with gr.Blocks(title="Segue", analytics_enabled=False) as page:
-        gr.Navbar(visible=False)  # A second page would bring one.
         gr.HTML(MASTHEAD, apply_default_css=False)
         # Gradio sends this secret to every browser. It is fixed so that chats outlive a restart.
         saved = gr.BrowserState(storage_key="segue", secret="segue")
@@ -64,7 +63,6 @@ def build_page(
         gr.HTML(CREDIT, apply_default_css=False)
         add_endpoint(bot)
     with page.route("Bot", PATH, show_in_navbar=False):
-        gr.Navbar(visible=False)
         BotPage(bot, page)
         gr.HTML(CREDIT, apply_default_css=False)
     return page.queue(max_size=queue, api_open=False)
