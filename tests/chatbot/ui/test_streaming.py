@@ -1,13 +1,14 @@
 """The page is served in this process, with a writer that stops when and where a test says."""
 
 import threading
-from contextlib import ExitStack
+from contextlib import ExitStack, closing
 from queue import Queue
 
 import httpx
 import pytest
 from playwright.sync_api import expect
 
+from chatbot.storage.bots import GONE
 from chatbot.ui import chat_tab, drafts
 from chatbot.ui.endpoint import TURNS
 from chatbot.ui.page import build_page, launch
@@ -221,3 +222,25 @@ def test_the_quick_writer_has_its_plan_rendered_once_a_turn(page, monkeypatch):
     choose(page, "writer", "gpt2")
     say(page, MESSAGE)
     assert len(rendered) == 1
+
+
+def test_a_published_bot_streams_behind_a_log_in_and_stops_when_withdrawn(
+    browser, bot, slow, monkeypatch
+):
+    monkeypatch.setitem(bot.systems.writers.offered, "server", "a stand-in")
+    monkeypatch.setattr(type(bot.upgrade), "default", "server")
+    link = (owner := bot.publisher("streamed")).publish("Bean Bot", "Hello!", "volcano")
+    address = launch(blocks := build_page(bot), logins=[("ann", "secret")])
+    with closing(blocks), browser.new_context() as context:
+        (page := context.new_page()).goto(f"{address}bot#{link}")
+        page.get_by_label("username").fill("ann")
+        page.get_by_label("password").fill("secret")
+        page.keyboard.press("Enter")
+        expect(page.locator("h1")).to_have_text("Bean Bot")
+        send(page, MESSAGE)
+        slow.feed("Fresh air d")
+        expect(words(page)).to_have_text("Fresh air")
+        owner.withdraw()
+        slow.feed("oes wonders f")
+        expect(page.get_by_role("log")).to_have_text(GONE)
+    assert owner.activity().chats == []
