@@ -83,7 +83,7 @@ function aimAll({ boxes, links, captions, specks, now }) {
   const placeOf = (part) => part && { x: part.now.x, y: part.now.y };
   aim(parts.boxes, [...boxes].map(([id, box]) => {
     const [fill, border, ink] = LOOKS[box.role].map(rgb);
-    return [id, box, { x: box.x, y: box.y, fill, border, ink }, placeOf(parts.specks.get(id))];
+    return [id, box, { x: box.x, y: box.y, fill, border, ink }, placeOf([...parts.specks.values()].find(({ fixed }) => fixed.id === id))];
   }));
   const colour = ({ mark, role }, main, other) =>
     rgb(mark === "removed" ? mark : role === "answer" ? role : (mark ?? (isMain({ role }) ? main : other)));
@@ -93,7 +93,7 @@ function aimAll({ boxes, links, captions, specks, now }) {
   }));
   aim(parts.captions, captions.map((caption) =>
     [caption.link.id + caption.text, caption, { x: caption.x, y: caption.y, ink: colour(caption.link, "ink", "faint") }]));
-  aim(parts.specks, [...specks].map(([id, speck]) => [id, speck, { x: speck.x, y: speck.y }]));
+  aim(parts.specks, [...specks.values()].map((speck) => [speck.key, speck, { x: speck.x, y: speck.y }]));
   aim(parts.rings, now ? [["now", now, { x: now.x, y: now.y, w: now.w, h: now.h, ink: rgb(LOOKS[now.role][1]) }]] : []);
 }
 
@@ -172,6 +172,7 @@ network.on("beforeDrawing", (pen) => {
     pill(pen, dot(speck), 3, css(faint, now.alpha * 0.7));
     write(pen, fixed.label, { x: now.x + fixed.side * 4, y: now.y }, EXPLORED_SIZE, css(faint, now.alpha));
   }
+  for (const { fixed, now } of parts.captions.values()) pill(pen, { ...fixed, ...now }, 5, css(paper, now.alpha));
   for (const { fixed, now } of parts.links.values()) {
     const [a, b] = [fixed.from, fixed.to].map((id) => parts.boxes.get(id).now);
     if (!fixed.smooth) stroke(pen, a, b, css(now.ink, 0.14 * now.band * now.alpha), 14);
@@ -181,7 +182,7 @@ network.on("beforeDrawing", (pen) => {
 
 network.on("afterDrawing", (pen) => {
   for (const { fixed, now } of parts.captions.values()) {
-    pill(pen, { ...fixed, ...now }, 5, css(rgb("paper"), now.alpha));
+    if (!fixed.isBeside) pill(pen, { ...fixed, ...now }, 5, css(rgb("paper"), now.alpha));
     write(pen, fixed.text, now, fixed.size, css(now.ink, now.alpha));
   }
 });

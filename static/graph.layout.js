@@ -19,7 +19,7 @@ function measure(text, size) {
 
 function layOut(nodes, edges, explored, width, frameHeight, before) {
   const rows = Math.max(1, ...nodes.map(({ y }) => y));
-  const isTight = (frameHeight - 60) / rows < 0.7 && nodes.some(({ now }) => now);
+  const isTight = (frameHeight - 60) / rows < 0.7;
   const boxes = new Map(nodes.map((node) => [node.id, sized(node, nodes, width, isTight)]));
   const pad = Math.max(...[...boxes.values()].map(({ h }) => h)) / 2 + (isTight ? 5 : 14);
 
@@ -36,10 +36,10 @@ function layOut(nodes, edges, explored, width, frameHeight, before) {
 
   const links = edges.map((edge) => curved(edge, boxes.get(edge.from), boxes.get(edge.to)));
   const isInside = ({ x, y, w, h }) => Math.abs(x - width / 2) + w / 2 < width / 2 - 4 && y > h / 2 + 4 && y < height - h / 2 - 6;
-  const isCrowded = width < 450 && nodes.some(({ now }) => now);  // Then only the route has captions.
+  const isCrowded = width < 450;  // Then only the route has captions, and the faint graph is thinner.
   const captions = captioned(isCrowded ? links.filter(isNeeded) : links, [...boxes.values()], isInside);
   const lines = links.flatMap((link) => Array.from({ length: 13 }, (_, n) => ({ ...link.at(n / 12), w: 2, h: 2 })));
-  const specks = scattered(explored, boxes, [...boxes.values(), ...captions], lines, isInside, before);
+  const specks = scattered(explored, boxes, [...boxes.values(), ...captions], lines, isInside, isCrowded, before);
   // The end is in view, unless that would hide the concept that the chat is at.
   const now = [...boxes.values()].find((box) => box.now);
   const scroll = Math.max(0, Math.min(height - frameHeight, now ? now.y - pad : 0));
@@ -101,41 +101,47 @@ function captioned(links, boxes, isInside) {
     const places = (isUpright && isMain(link) ? beside : upon).map((point) => ({ ...point, ...shape }));
     const isFree = (place) => isInside(place) && ![...boxes, ...captions].some((other) => overlaps(place, other, isNeeded(link) ? 0 : 6, 0));
     const place = places.find(isFree) ?? (isNeeded(link) && (places[0] ?? { ...beside[0], ...shape }));
-    if (place) captions.push({ ...place, text, size, link });
+    if (place) captions.push({ ...place, text, size, link, isBeside: isUpright && link.role !== "answer" && isMain(link) });
   }
   return captions;
 }
 
-// Each explored concept takes the nearest free place to the one that it hangs from. It keeps its
-// place from `before` if it can, and is left out if there is none.
-function scattered(explored, boxes, taken, lines, isInside, before) {
+// Each explored concept keeps its place from `before` if it can. The others take the nearest free
+// place to the concept that they hang from, or are left out.
+function scattered(explored, boxes, taken, lines, isInside, isCrowded, before) {
   const specks = new Map();
   const find = (id) => boxes.get(id) ?? specks.get(id);
   const middle = [...boxes.values()].find(isMain)?.x;
-  for (const [number, { id, label, ends }] of explored.entries()) {
-    const stem = find(ends[0]);
-    if (!stem) continue;
+  const isSameSide = (a, b) => (a.x - middle) * (b.x - middle) >= 0;  // No faint line crosses the route.
+  const settle = ({ id, label, ends }, stem, tries) => {
+    const from = ends.includes(stem) && find(stem);
+    if (!from || specks.has(id)) return;
     const shape = { w: measure(label, EXPLORED_SIZE) + 10, h: EXPLORED_SIZE };
-    const isFree = (place) => isInside(place) && Math.abs(place.x - middle) > place.w / 2 + 30
-      && (place.x - middle) * (stem.x - middle) >= 0  // No faint line crosses the route.
-      && !taken.some((other) => overlaps(place, other, 12, 7)) && !lines.some((point) => overlaps(place, point, 5));
-    const kept = before?.get(id);
-    for (const [dx, dy] of offsets(kept?.ends[0] === ends[0] && kept.offset, number)) {
-      const place = { x: stem.x + dx, y: stem.y + dy, ...shape };
-      if (!isFree(place)) continue;
-      const near = ends.filter((end) => find(end) && (find(end).x - middle) * (place.x - middle) >= 0
-        && Math.hypot(find(end).x - place.x, 2 * (find(end).y - place.y)) < EXPLORED_REACH);
-      specks.set(id, { ...place, label, side: Math.sign(place.x - middle), offset: [dx, dy], ends: [...new Set([ends[0], ...near])] });
+    for (const offset of tries) {
+      const place = { x: from.x + offset[0], y: from.y + offset[1], ...shape };
+      if (!isInside(place) || Math.abs(place.x - middle) < place.w / 2 + 30 || !isSameSide(place, from)) continue;
+      if (taken.some((other) => overlaps(place, other, 12, isCrowded ? 13 : 8)) || lines.some((point) => overlaps(place, point, 5))) continue;
+      // In a new place it has a new key, so that it fades there and does not fly across the route.
+      specks.set(id, { ...place, id, label, ends, stem, offset, key: JSON.stringify([id, stem, offset]), side: Math.sign(place.x - middle) });
       taken.push(place);
-      break;
+      return;
     }
+  };
+  for (const kept of before?.values() ?? []) {
+    const node = explored.find(({ id }) => id === kept.id);
+    if (node) settle(node, kept.stem, [kept.offset]);
+  }
+  explored.forEach((node, number) => settle(node, node.ends[0], offsets(number)));
+  const reach = EXPLORED_REACH * (isCrowded ? 0.5 : 1);
+  for (const speck of specks.values()) {
+    const isNear = (end) => isSameSide(speck, end) && Math.hypot(end.x - speck.x, 2 * (end.y - speck.y)) < reach;
+    speck.ends = speck.ends.map(find).filter((end) => end && (end.id === speck.stem || isNear(end))).map((end) => end.key ?? end.id);
   }
   return specks;
 }
 
 // Wide rings, each begun at another angle so that neighbours spread to both sides.
-function* offsets(first, number) {
-  if (first) yield first;
+function* offsets(number) {
   for (let radius = 90; radius <= EXPLORED_REACH + 30; radius += 14) {
     for (let n = 0; n < 34; n++) {
       const angle = 2.4 * (number + n);

@@ -48,10 +48,14 @@ def offer_strip(upgrade: Upgrade, page: gr.Blocks, gate: Gate) -> gr.HTML:
 def is_own_machine(page: gr.Blocks, request: gr.Request) -> bool:
     """A proxy in front of loopback shows in its headers, the Host or the browser's Origin.
 
-    The Origin also keeps out other sites' pages that are open in the owner's browser.
+    A visitor can forge those where it adds no header, as nginx by default, but not the Connection
+    that browsers send and proxies drop. The Origin also keeps out other sites' pages that are open
+    in the owner's browser.
     """
     headers = dict(request.headers)
     if page.auth or page.root_path or any(name.startswith(PROXY_HEADERS) for name in headers):
+        return False
+    if headers.get("connection", "").lower() != "keep-alive":
         return False
     listens_on = str(page.server_name).strip("[]")
     addresses = (f"//{headers.get('host', '')}", headers.get("origin", ""))

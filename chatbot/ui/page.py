@@ -3,6 +3,7 @@
 import zlib
 
 import gradio as gr
+from starlette.middleware import Middleware
 from starlette.requests import Request
 from starlette.responses import JSONResponse, Response
 from starlette.routing import Route
@@ -12,6 +13,7 @@ from chatbot.publishing.publisher import PATH
 from chatbot.ui.bot_page import BotPage
 from chatbot.ui.chat_tab import ChatTab
 from chatbot.ui.endpoint import add_endpoint
+from chatbot.ui.proxy import AnyAddress, reach_directly
 from chatbot.ui.results import Gate
 from chatbot.ui.study_tabs import StudyTabs
 from kg.hub import SetupError
@@ -75,6 +77,7 @@ def launch(
     logins: list[tuple[str, str]] | None = None,
 ) -> str:
     """Serve in the background, and return the address. Gradio's default host is 127.0.0.1."""
+    reach_directly(host)
     try:
         _, url, _ = page.launch(
             server_name=host,
@@ -84,7 +87,10 @@ def launch(
             css_paths=[FOLDER / f"{name}.css" for name in ("page", "editor", "publish", "rate")],
             head="".join(f"<script>{path.read_text('utf-8')}</script>" for path in SCRIPTS),
             footer_links=["api"],
-            app_kwargs={"routes": [Route("/segue/drawing.js", _frame_script), HEALTH]},
+            app_kwargs={
+                "middleware": [Middleware(AnyAddress)],
+                "routes": [Route("/segue/drawing.js", _frame_script), HEALTH],
+            },
             max_file_size=1,  # Imports come as events, but Gradio always has the upload route.
             share=False,
             ssr_mode=False,
