@@ -33,7 +33,7 @@ const network = new vis.Network(frame, data, {
 });
 // Each part, by its id, has a `fixed` description and numbers that go `from` one state `to` another.
 const parts = { boxes: new Map(), links: new Map(), captions: new Map(), specks: new Map(), rings: new Map() };
-let received, nodes, edges, explored, layout, glide;
+let received, shown, nodes, edges, explored, layout, glide;
 let scrolled = 0;  // Kept here, because a frame that grows has lost it by the time that it is told.
 
 const rgb = (name) => PALETTES[darkness.matches ? "dark" : "light"][name].match(/\w\w/g).map((x) => parseInt(x, 16));
@@ -51,7 +51,9 @@ function receive(drawing) {
 }
 
 function show() {
-  if (!nodes || !innerWidth) return;
+  const state = [innerWidth, innerHeight, darkness.matches, received].join();
+  if (!nodes || innerWidth < 100 || state === shown) return;  // A hidden frame keeps its picture.
+  shown = state;
   const root = document.documentElement;
   const fit = () => layOut(nodes, edges, explored, root.clientWidth, innerHeight, layout?.specks);
   frame.style.height = `${fit().height}px`;  // This may bring a scroll bar, which takes from the width.

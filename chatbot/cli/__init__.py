@@ -61,6 +61,12 @@ class Commands(click.Group):
             raise click.ClickException(
                 f'This command needs the {extra} extra: run pip install "segue-chat[{extra}]"'
             ) from error
+        except ImportError as error:
+            if "socksio" not in str(error):
+                raise
+            raise click.ClickException(
+                "The environment names a SOCKS proxy: unset it, or run pip install socksio"
+            ) from error
 
 
 @click.group(

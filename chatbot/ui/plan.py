@@ -12,6 +12,7 @@ from chatbot.chat import Chat
 from chatbot.turn import Phase, Turn
 from chatbot.ui.panels import SHOWN_TURNS, render, wording
 from kg import view
+from kg.edit.avoided import avoided_in
 from kg.plan.planner import Planner
 from kg.triple import IMPORTED, TAUGHT
 from kg.words import lemmas, mentions, words
@@ -110,7 +111,9 @@ def _routes(
     crossed = removed | _lost(planner, answer)
     network = view.plan_network(moves, now.routes, now.links, target, old, crossed, answer)
     way = [node["concept"] for node in network.nodes if node["x"] == 0][-EXPLORED_FROM:]
-    view.add_explored(network, planner.around(way, EXPLORED_WIDTHS), now.avoided)
+    explored = planner.around(way, EXPLORED_WIDTHS)
+    explored.remove_nodes_from(avoided_in(planner.graph).barred)
+    view.add_explored(network, explored, now.avoided)
     steps = {frozenset(pair) for pair in pairwise(now.route)} - removed
     return {
         "drawing": view.draw(network, planner.graph.spelled),

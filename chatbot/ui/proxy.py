@@ -13,7 +13,10 @@ from starlette.datastructures import Headers, MutableHeaders
 from starlette.requests import Request
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
+from chatbot.publishing.publisher import PATH
+
 STAND_IN = "http://segue.invalid"
+REDIRECTS = {STAND_IN: "./", f"/{PATH}": f"../{PATH}"}  # Made relative, to keep a sub-path.
 
 
 class AnyAddress:
@@ -36,7 +39,7 @@ class AnyAddress:
 def _address(request: Request) -> str | None:
     """What takes the stand-in's place in the answer, if Gradio writes its address into that."""
     match request.scope["path"].rstrip("/"):
-        case "":  # In the page, it is always inside a script's string.
+        case path if path in ("", f"/{PATH}"):  # In a page, it is always inside a script's string.
             return '" + new URL(".", location).href.slice(0, -1) + "'
         case "/config" | "/login" | "/logout":  # A client then keeps to the address that it asked.
             return ""
@@ -63,8 +66,8 @@ def _readdressing(send: Send, address: bytes) -> Send:
         body = body.replace(b'href="/manifest.json"', b'href="manifest.json"')
         headers = MutableHeaders(scope=start)
         headers["content-length"] = str(len(body))
-        if headers.get("location") == STAND_IN:
-            headers["location"] = "./"
+        if relative := REDIRECTS.get(headers.get("location", "")):
+            headers["location"] = relative
         await send(start)
         await send({"type": "http.response.body", "body": body})
 

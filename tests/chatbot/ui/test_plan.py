@@ -74,3 +74,14 @@ def test_the_explored_graph_is_real_links_about_the_route(bot):
     assert {concept for concept, _ in ends} == explored
     assert {end for _, end in ends} >= set(route(chat))
     assert all(bot.graph.between(*pair) for pair in ends)
+
+
+def test_an_avoided_subject_is_not_in_the_explored_graph(bot, space):
+    def shown():
+        chat = bot.start("volcano", seed=0, workspace=space)
+        chat.say("I play the piano")
+        return {node["concept"] for node in given(chat)["nodes"] if node["role"] == "explored"}
+
+    subject = min(shown())
+    space.avoid(subject)
+    assert subject not in shown()

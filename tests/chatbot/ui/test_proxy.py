@@ -5,6 +5,7 @@ import re
 import shutil
 import socket
 import subprocess
+import sys
 import time
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
@@ -22,6 +23,7 @@ from chatbot.ui.results import results_link
 from tests.chatbot.ui.conftest import CHROMIUM
 from tests.chatbot.ui.steps import aim, choose, click, drawing, drawn, say, settle
 from tests.chatbot.ui.test_offer import press
+from tests.chatbot.ui.test_publishing import publish
 from tests.chatbot.ui.test_streaming import MESSAGE, replies, send, slow, words  # noqa: F401
 
 NGINX = shutil.which("nginx", path=f"{os.environ['PATH']}:/usr/sbin")
@@ -133,6 +135,9 @@ def test_the_whole_page_works_behind_each_documented_block(nginx, url, page, slo
     large = {"name": "a.csv", "mimeType": "text/csv", "buffer": b"a" * (MAX_BROWSER_BYTES + 1)}
     page.locator(".editor [type=file]").set_input_files(large)
     expect(page.get_by_text("2 MB").first).to_be_visible()  # Segue's refusal, not nginx's.
+    settle(page)
+    link = publish(page, "Guide", "cake")
+    assert link.startswith(f"{public}bot#")
 
     page.get_by_role("button", name="Use via API").click()
     expect(page.get_by_text(f'Client("{public.rstrip("/")}').first).to_be_visible()
@@ -140,12 +145,17 @@ def test_the_whole_page_works_behind_each_documented_block(nginx, url, page, slo
     client = Client(address, headers={"Cookie": "pass=yes"}, verbose=False, analytics_enabled=False)
     assert client.predict("my dog", "cat", api_name="/chat")["route"][-1] == "cat"
 
-    page.goto("about:blank")
+    page.goto(link.replace("#", "/#"))
+    expect(page.locator(".log")).to_have_text("Hello from Guide")
+    say(page, "I play the piano")
+    assert page.url == link
+
     page.goto(results_link(public, "link"))
     expect(page.locator(".results .who")).to_be_visible()
     assert page.url == public
     assert not [x for x in asked if x.startswith("http") and not x.startswith(public)]
-    assert not failed
+    # Gradio's API page asks after these two, which are turned off with or without a proxy.
+    assert not set(failed) - {f"{public}monitoring/summary", f"{public}gradio_api/mcp/schema"}
 
 
 @pytest.mark.parametrize("scheme", ["https", "http"])
@@ -195,3 +205,15 @@ def test_an_outgoing_proxy_is_not_asked_for_segues_own_page(bot, monkeypatch):
             assert httpx.get(url).is_success
     assert proxy_bypass_environment("intranet.example")
     assert not proxy_bypass_environment("models.example")
+
+
+def test_a_socks_proxy_without_its_package_ends_in_one_sentence():
+    start = "import sys; sys.modules['socksio'] = None; from chatbot.cli import main; main()"
+    with socket.socket() as dead:
+        dead.bind(("127.0.0.1", 0))
+        env = os.environ | {"http_proxy": f"socks5://127.0.0.1:{dead.getsockname()[1]}"}
+        ended = subprocess.run(
+            [sys.executable, "-c", start], env=env, capture_output=True, text=True, timeout=300
+        )
+    assert "run pip install socksio" in ended.stderr
+    assert "Traceback" not in ended.stderr
