@@ -1,7 +1,8 @@
 """The transcript: one JSON line a dialogue, for training data, evaluation output and exports."""
 
 import json
-from dataclasses import asdict, dataclass
+from collections.abc import Iterable
+from dataclasses import asdict, dataclass, replace
 from pathlib import Path
 from typing import Any
 
@@ -10,6 +11,7 @@ from kg.words import fold
 
 SPEAKERS = ("context", "user", "bot")
 MAX_BYTES = 200 * MEGABYTE
+NO_TARGET = ""  # Of a dialogue from a corpus, which can be rated but not scored or trained on.
 
 
 @dataclass(frozen=True)
@@ -34,7 +36,7 @@ class Transcript:
     system: str | None = None
 
     def __post_init__(self) -> None:
-        if not (isinstance(self.target, str) and self.target.strip()):
+        if not isinstance(self.target, str) or self.target.isspace():
             raise ValueError("the target must be a word or phrase")
         if not isinstance(self.system, str | None):
             raise ValueError("the system must be a string")
@@ -54,11 +56,24 @@ def read_transcripts(path: Path) -> list[Transcript]:
     for place, record in records:
         try:
             transcripts.append(transcript_of(record))
+            if not transcripts[-1].target:
+                raise KeyError("target")
         except KeyError as error:
             raise ValueError(f"{place} of {path.name} has no {error}.") from None
         except (ValueError, TypeError) as error:
             raise ValueError(f"{place} of {path.name} is no transcript: {error}.") from None
     return transcripts
+
+
+def by_system(transcripts: Iterable[Transcript], unnamed: str) -> dict[str, list[Transcript]]:
+    """Each system's own, so that two are never scored as one. Letter case does not part two."""
+    systems: dict[str, list[Transcript]] = {}
+    spelled: dict[str, str] = {}
+    for transcript in transcripts:
+        name = " ".join((transcript.system or "").split()) or unnamed
+        name = spelled.setdefault(name.casefold(), name)
+        systems.setdefault(name, []).append(replace(transcript, system=name))
+    return systems
 
 
 def transcript_of(record: dict[str, Any]) -> Transcript:

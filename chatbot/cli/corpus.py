@@ -19,13 +19,16 @@ def corpus(file: Path | None, out: TextIO | None, limit: int | None) -> None:
     from chatbot.evaluation import corpus as report
     from chatbot.graphs import load_graph
     from kg.encoder import Encoder
-    from models.corpora.chit_chat import read_dialogues
+    from models.corpora.dialogue_files import read_dialogue_file
     from models.corpora.downloads import fetch
     from models.corpora.public import records
     from models.corpora.target_oriented import select
 
     dev = "tgconv/dev/raw.json"
-    dialogues = read_dialogues(file or fetch(dev))[:limit]
+    found = [one.turns for one in read_dialogue_file(file or fetch(dev)) if len(one.turns) > 1]
+    if not found:
+        raise ValueError(f"{file} holds no dialogue of two or more utterances.")
+    dialogues = [[line.text for line in turns] for turns in found[:limit]]
     samples = select(dialogues, load_graph(home_folder()), progress=True)
     if out:
         for sample in samples:

@@ -14,7 +14,8 @@ import numpy as np
 from chatbot.studies.blinding import alike
 from kg.graph import BUILT_IN
 from kg.words import fold, known_spelling
-from models.transcript import Transcript, read_transcripts
+from models.corpora.dialogue_files import read_dialogue_file
+from models.transcript import Transcript
 
 NAME = re.compile(r"\w[\w .\-]{0,63}")
 STARTER_FILE = Path(__file__).with_name("starter.jsonl")
@@ -51,9 +52,7 @@ STARTER, POOL = Study("starter"), Study("pool")
 
 def read_dialogues(path: Path) -> list[Transcript]:
     """One that names no system gets the file's name. Letter case does not part two systems."""
-    transcripts = read_transcripts(path)
-    if not transcripts:
-        raise ValueError(f"{path.name} holds no transcripts.")
+    transcripts = read_dialogue_file(path)
     for number, transcript in enumerate(transcripts, 1):
         if not transcript.turns:
             raise ValueError(f"Transcript {number} of {path.name} has no turns.")

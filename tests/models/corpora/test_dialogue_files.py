@@ -1,0 +1,199 @@
+import json
+
+import pytest
+
+from models.corpora.dialogue_files import read_dialogue_file
+from models.transcript import Line, Transcript
+
+TENT = ["I bought a tent", "Where will you camp?", "By a lake, I think", "Bring a blanket."]
+BIKE = ["My bike has a flat", "Do you have a pump?"]
+BOTH = [TENT, BIKE]
+
+
+def lines(values):
+    return "\n".join(x if isinstance(x, str) else json.dumps(x) for x in values) + "\n"
+
+
+def turns(texts, who, what, names):
+    return [{who: names[at % 2], what: text} for at, text in enumerate(texts)]
+
+
+def script(texts, names, gap="\n"):
+    return gap.join(f"{names[at % 2]}: {text}" for at, text in enumerate(texts))
+
+
+def exchanges(texts):
+    return list(zip(texts[::2], texts[1::2], strict=True))
+
+
+def rows(layout):
+    return [
+        layout.format(id=id, at=at, who=("user", "bot")[at % 2], text=text)
+        for id, texts in enumerate(BOTH)
+        for at, text in enumerate(texts)
+    ]
+
+
+def read(tmp_path, name, text):
+    (path := tmp_path / name).write_bytes(text.encode())
+    return read_dialogue_file(path)
+
+
+def openai(texts):
+    return turns(texts, "role", "content", ("user", "assistant"))
+
+
+PROMPT = {"role": "system", "content": "Be brief."}
+TOOLS = [{"role": "assistant", "content": None, "tool_calls": []}, {"role": "tool", "content": "7"}]
+LAYOUTS = {
+    "tgconv.jsonl": lines({"session": d} for d in BOTH),
+    "lists.json": "\ufeff" + json.dumps(BOTH, indent=2),
+    "texts.json": json.dumps([{"turns": [{"text": t} for t in d]} for d in BOTH]),
+    "openai.jsonl": lines({"messages": [PROMPT, *openai(d)]} for d in BOTH),
+    "json-as.txt": lines({"messages": [PROMPT, *openai(d)]} for d in BOTH),
+    "tools.jsonl": lines({"messages": [openai(d)[0], *TOOLS, *openai(d)[1:]]} for d in BOTH),
+    "parts.jsonl": lines(
+        {"system": "Be brief.", "messages": openai([[{"type": "text", "text": t}] for t in d])}
+        for d in BOTH
+    ),
+    "sharegpt.json": json.dumps(
+        [{"id": "a", "conversations": turns(d, "from", "value", ("human", "gpt"))} for d in BOTH]
+    ),
+    "wrapped.json": json.dumps({"version": 1, "data": [{"dialog": d} for d in BOTH]}),
+    "wrapped-logs.json": json.dumps({"conversations": [{"messages": openai(d)} for d in BOTH]}),
+    "topical-chat.json": json.dumps(
+        {d[0]: {"content": turns(d, "agent", "message", ("agent_1", "agent_2"))} for d in BOTH}
+    ),
+    "sgd.json": json.dumps(
+        [{"turns": turns(d, "speaker", "utterance", ("USER", "SYSTEM"))} for d in BOTH]
+    ),
+    "personachat.json": json.dumps(
+        {
+            "train": [
+                {"utterances": [{"history": d[:-1], "candidates": ["no", d[-1]]}]} for d in BOTH
+            ]
+        }
+    ),
+    "parlai-log.jsonl": lines(
+        {"dialog": [turns(x, "id", "text", ("human", "model")) for x in exchanges(d)]} for d in BOTH
+    ),
+    "hh.jsonl": lines({"chosen": "\n\n" + script(d, ("Human", "Assistant"), "\n\n")} for d in BOTH),
+    "dialogsum.jsonl": lines({"dialogue": script(d, ("#Person1#", "#Person2#"))} for d in BOTH),
+    "convokit.jsonl": lines(
+        rows('{{"id": "{id}{at}", "conversation_id": {id}, "speaker": "{who}", "text": "{text}"}}')
+    ),
+    "blocks.txt": "\r\n\r\n".join("\r\n".join(d) for d in BOTH),
+    "double-spaced.txt": "\n\n\n\n".join("\n\n".join(d) for d in BOTH),
+    "names.txt": "\n\n".join(script(d, ("Ann", "Dr Lee")) for d in BOTH),
+    "bold.txt": "\n\n".join(script(d, ("**User", "**Bot"), "\n[Later]\n") for d in BOTH).replace(
+        ":", ":**"
+    ),
+    "counts.jsonl": lines({"dialog": d, "turns": len(d) / 2} for d in BOTH),
+    "gaps.csv": lines(["id,dialogue", "1,", *(f'2,"{script(d, "AB")}"' for d in BOTH)]),
+    "dailydialog.txt": lines(" __eou__ ".join([*d, ""]) for d in BOTH),
+    "tabs.txt": lines("\t".join(d) for d in BOTH),
+    "parlai.txt": lines(
+        f"text:your persona: I hum.\\n{a}\tlabels:{b}|Or this."
+        + "\tepisode_done:True" * (b == d[-1])
+        for d in BOTH
+        for a, b in exchanges(d)
+    ),
+    "convai2.txt": lines(
+        f"{number} {line}"
+        for d in BOTH
+        for number, line in enumerate(
+            ["your persona: I hum.", *(f"{a}\t{b}\t\tno|{b}" for a, b in exchanges(d))], 1
+        )
+    ),
+    "ids.tsv": lines(["id\tturns", *("\t".join(["7", *d]) for d in BOTH)]),
+    "bare-ids.tsv": lines("\t".join([str(id), *d]) for id, d in enumerate(BOTH)),
+    "float-ids.tsv": lines("\t".join([f"{id}.0", *d]) for id, d in enumerate(BOTH)),
+    "named-ids.tsv": lines(["No\tTalk", *("\t".join([f"d{len(d)}", *d]) for d in BOTH)]),
+    "wrapped.txt": "\n\n".join(script(d, ("Ann", "Bo")) for d in BOTH).replace(", I", ",\nI"),
+    "wide.tsv": lines(
+        ["id\tturn 1\tturn 2\tturn 3\tturn 4", *("\t".join(["x", *d]) for d in BOTH)]
+    ),
+    "scripts.csv": lines('x,"User 1: ' + "\nUser 2: ".join(d) + '"' for d in BOTH[1:]),
+    "long.csv": lines(["Our chats", "Dialogue ID,Speaker,Text", *rows('{id},{who},"{text}"')]),
+    "long-bare.csv": lines(rows('{id},{who},"{text}"')),
+    "counted.csv": lines(["turn,speaker,text", *rows('{at},{who},"{text}"')]),
+    "empathetic.csv": lines(
+        [
+            "conv_id,utterance_idx,context,prompt,speaker_idx,utterance",
+            *rows("hit:{id}|{at}|proud|A day out|{who}|{text}"),
+        ]
+    )
+    .replace(", I", "_comma_ I")
+    .replace("|", ","),
+    "numpy.csv": lines(["dialog,act", *(f'"{d}",[1 2]'.replace("', '", "' '") for d in BOTH)]),
+}
+
+
+@pytest.mark.parametrize("name", LAYOUTS)
+def test_dialogues_are_read_in_the_layouts_that_they_come_in(tmp_path, name):
+    wanted = BOTH[1:] if name == "scripts.csv" else BOTH
+    assert read(tmp_path, name, LAYOUTS[name]) == [
+        Transcript("", tuple(map(Line, ["user", "bot"] * 2, texts))) for texts in wanted
+    ]
+
+
+def test_a_transcript_keeps_its_target_system_speakers_and_keywords(tmp_path):
+    said = (Line("context", "Hi"), Line("bot", "Ann: tea?", "cup", "tea"), Line("bot", "Or cake?"))
+    ours = Transcript("tea", said, "mine")
+    assert read(tmp_path, "a.jsonl", ours.to_json()) == [ours]
+
+
+def test_rows_are_put_in_order_under_their_own_dialogue_and_system(tmp_path):
+    table = "system,dialogue,turn,speaker,text,target\n" + lines(
+        ["a,1,2,bot,Tea?,tea", "b,1,1,bot,Cake?,cake", "a,1,1,user,Hi,tea", "b,1,2,user,No,cake"]
+    )
+    assert read(tmp_path, "a.csv", table) == [
+        Transcript("tea", (Line("user", "Hi"), Line("bot", "Tea?")), "a"),
+        Transcript("cake", (Line("bot", "Cake?"), Line("user", "No")), "b"),
+    ]
+
+
+def test_a_reply_follows_its_context(tmp_path):
+    record = {"DialogModel": "seq2seq", "Context": "Hi|||Hello", "Response": "Tea?"}
+    said = (Line("context", "Hi"), Line("context", "Hello"), Line("bot", "Tea?"))
+    assert read(tmp_path, "a.json", json.dumps([record])) == [Transcript("", said, "seq2seq")]
+
+
+def test_a_colon_in_plain_talk_names_no_speaker(tmp_path):
+    texts = ["One thing: it rained", "Oh no", "User error, I suppose"]
+    (found,) = read(tmp_path, "a.txt", lines(texts))
+    assert [line.text for line in found.turns] == texts
+
+
+def test_feds_file_gives_each_dialogue_once_with_its_system(data):
+    found = read_dialogue_file(data / "ratings" / "fed_data.json")
+    assert (len(found), sum(len(one.turns) for one in found)) == (125, 1715)
+    assert {one.system for one in found} == {"Meena", "Mitsuku", "Human"}
+    assert found[0].turns[:2] == (Line("user", "Hi!"), Line("bot", "Hi! What's up?"))
+
+
+@pytest.mark.parametrize(
+    ("name", "text", "cause"),
+    [
+        ("a.jsonl", "", "holds no dialogue"),
+        ("a.txt", "", "holds no dialogue"),
+        ("a.csv", "", "holds no dialogue"),
+        ("a.jsonl", '["a", "b"]\n{"x": 1}', "Dialogue 2"),
+        ("a.jsonl", '["a"]\n{', "Line 2"),
+        ("a.json", '{"turns": ["a", 7]}', "utterance 2 is not text"),
+        ("a.json", '{"turns": [{"words": "a"}]}', "utterance 1 has no field"),
+        ("a.json", '{"target": 7, "turns": ["a", "b"]}', "the target must be"),
+        ("a.json", '{"turns": [{"history": 1, "candidates": 2}]}', "Dialogue 1"),
+        ("a.json", json.dumps([*openai(BIKE), {"role": "usre", "content": "x"}]), "'usre'"),
+        ("a.csv", "conv_id,who,said\nc1,Ann,Is it far?\nc1,Bo,No.", "what the columns"),
+        ("a.csv", "1,1,Ann,Is it far?\n1,2,Bo,No.", "what the columns"),
+        ("a.csv", "Speaker,Said\nAnn,Is it far?\nBo,No.", "what the columns"),
+        ("a.csv", "dialogue,speaker,text\n1,Ann,Well, no", "more cells than its header"),
+        ("a.csv", "dialog,act\n\"['Hi there', 'Oh\",1", "cut short"),
+        ("a.txt", "text:Hi\tlabels:Oh\nSo\tlabels:Yes", "no field's name"),
+        ("a.txt", "L1 +++$+++ u0 +++$+++ No!\nL2 +++$+++ u2 +++$+++ Yes!", "Cornell"),
+    ],
+)
+def test_a_file_that_fits_no_layout_is_explained(tmp_path, name, text, cause):
+    with pytest.raises(ValueError, match=cause):
+        read(tmp_path, name, text)
