@@ -4,14 +4,19 @@ from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
     from chatbot.bot import Bot
+    from chatbot.systems.base import Move
 
-__all__ = ["Bot"]
+__all__ = ["Bot", "Move"]
 
 
-def __getattr__(name: str) -> "type[Bot]":
-    """Import `Bot` when it is asked for, so that `segue --help` does not wait for the libraries."""
-    if name != "Bot":
-        raise AttributeError(name)
-    from chatbot.bot import Bot
+def __getattr__(name: str) -> "type[Bot | Move]":
+    """Import each when it is asked for, so that `segue --help` does not wait for the libraries."""
+    if name == "Bot":
+        from chatbot.bot import Bot
 
-    return Bot
+        return Bot
+    if name == "Move":
+        from chatbot.systems.base import Move
+
+        return Move
+    raise AttributeError(name)

@@ -19,8 +19,9 @@ from chatbot.storage.conversations import Store
 from chatbot.storage.database import NAME, DatabaseFile
 from chatbot.storage.studies import StudyStore
 from chatbot.storage.workspaces import EVERYONE
-from chatbot.systems import DEFAULT, check_system
+from chatbot.systems import DEFAULT
 from chatbot.systems.catalog import Systems
+from chatbot.systems.plugged import Choice
 from chatbot.targets import Targets, accept_targets
 from chatbot.turn import Conversation
 from chatbot.upgrade import Upgrade
@@ -112,7 +113,7 @@ class Bot:
         *,
         ordered: bool = False,
         seed: int | None = None,
-        system: str = DEFAULT,
+        system: Choice = DEFAULT,
         writer: str | None = None,
         workspace: str | Workspace | None = None,
         owner: str = LOCAL,
@@ -128,7 +129,7 @@ class Bot:
             raise ValueError("Only a single target can be hidden.")
         conversation = replace(
             _conversation(owner, first, seed),
-            system=check_system(system),
+            system=self.systems.accept(system),
             targets=(first, *more) if more else (),
             ordered=bool(more and ordered),
             hidden=hidden,

@@ -20,9 +20,10 @@ from chatbot.storage.bots import PUBLISHED
 from chatbot.storage.conversations import Store
 from chatbot.storage.studies import OwnScore, StudyStore
 from chatbot.storage.workspaces import EVERYONE
-from chatbot.systems import DEFAULT, check_system
+from chatbot.systems import DEFAULT, SYSTEMS
 from chatbot.systems.base import Keyworded, Move, System
 from chatbot.systems.catalog import Systems
+from chatbot.systems.plugged import Choice
 from chatbot.targets import Targets
 from chatbot.turn import Conversation, Phase, Turn, credit, lines_of
 from chatbot.turn_log import logged
@@ -82,7 +83,7 @@ class Chat:
         *,
         target: Targets | None = None,
         ordered: bool = False,
-        system: str | None = None,
+        system: Choice | None = None,
         writer: str | None = None,
         watch: Watch = _unwatched,
     ) -> Turn:
@@ -125,7 +126,7 @@ class Chat:
         turn: Turn,
         target: Targets | None = None,
         ordered: bool = False,
-        system: str | None = None,
+        system: Choice | None = None,
         writer: str | None = None,
         watch: Watch = _unwatched,
     ) -> Turn:
@@ -168,7 +169,7 @@ class Chat:
         *,
         target: Targets | None = None,
         ordered: bool = False,
-        system: str | None = None,
+        system: Choice | None = None,
         writer: str | None = None,
         watch: Watch = _unwatched,
     ) -> Turn:
@@ -249,7 +250,8 @@ class Chat:
         if self._planned == (turn, steering.planner, model):
             return turn
         conversation, turns = self._store.load(self.id, self._owner, 2 * MEMORY)
-        system = self._systems.get(turn.system or conversation.system, steering, model)
+        name = turn.system or conversation.system
+        system = self._systems.get(name, steering, model) if name in SYSTEMS else None
         if turn.is_caring or not isinstance(system, Keyworded):
             return turn
         past = [earlier for earlier in turns if earlier.number < turn.number][-MEMORY:]
@@ -268,7 +270,7 @@ class Chat:
         since = self.conversation.since
         return self._store.turns(self.id, last, since=since, besides=Phase.CHATTING)
 
-    def switch(self, system: str | None = None, *, writer: str | None = None) -> None:
+    def switch(self, system: Choice | None = None, *, writer: str | None = None) -> None:
         """Steer with this system, or write with this writer, from the next turn on."""
         with self._lock:
             self._store.update(self._changed(self.conversation, system=system, writer=writer))
@@ -319,7 +321,7 @@ class Chat:
         now: Conversation,
         target: Targets | None = None,
         ordered: bool = False,
-        system: str | None = None,
+        system: Choice | None = None,
         writer: str | None = None,
         since: int = 0,
         is_urgent: bool = False,
@@ -333,7 +335,7 @@ class Chat:
                 raise
         return replace(
             now,
-            system=now.system if system is None else check_system(system),
+            system=now.system if system is None else self._systems.accept(system),
             writer=self._systems.writers.check(writer) or now.writer,
         )
 

@@ -17,6 +17,7 @@ from chatbot.cli.graph import graph
 from chatbot.cli.options import (
     COUNT,
     SEED,
+    SYSTEM,
     echo_table,
     key_of,
     open_graphs,
@@ -98,6 +99,13 @@ class Commands(click.Group):
     help="Erase each chat N days after its last turn. May be set in SEGUE_KEEP_DAYS.",
 )
 @click.option("--quiet", is_flag=True, help="Log only warnings and errors, and no line a turn.")
+@click.option(
+    "--system",
+    "systems",
+    type=SYSTEM,
+    multiple=True,
+    help="Offer your own system in the page too, as module:Class. May be repeated.",
+)
 @writer_option
 @weights_option
 @click.pass_context
@@ -109,6 +117,7 @@ def main(
     operator: str | None,
     keep_days: int | None,
     quiet: bool,
+    systems: tuple[Any, ...],
     writer: str,
     weights: Path | None,
 ) -> None:
@@ -131,6 +140,8 @@ def main(
         from chatbot.ui.results import results_link, stored_secret
 
         bot = Bot.load(writer=writer, weights=weights)
+        for system in systems:
+            bot.systems.accept(system)
         secret = stored_secret(home_folder())
         page = build_page(bot, *operators, secret=secret)
         gc.freeze()

@@ -27,6 +27,23 @@ class _Output(click.File):
         return super().convert(value, param, ctx)
 
 
+class _System(click.ParamType):
+    """A system of one's own is imported at once, so that a slip shows before the models load."""
+
+    name = "system"
+
+    def convert(self, value: Any, param: click.Parameter | None, ctx: click.Context | None) -> Any:
+        if not isinstance(value, str) or value in SYSTEMS:
+            return value
+        from chatbot.systems.plugged import import_system, installed_system
+
+        try:
+            return import_system(value) if ":" in value else installed_system(value)
+        except ValueError as error:
+            self.fail(str(error), param, ctx)
+
+
+SYSTEM = _System()
 EXISTING_FILE = click.Path(exists=True, dir_okay=False, path_type=Path)
 NEW_FILE = click.Path(dir_okay=False, path_type=Path)
 FOLDER = click.Path(file_okay=False, path_type=Path)
@@ -37,7 +54,12 @@ SEED = click.IntRange(0, 2**32 - 1)
 writer_option = click.option(
     "--writer", default="gpt2", help="gpt2, smollm, server, or a folder from `segue train writer`."
 )
-system_option = click.option("--system", type=click.Choice(list(SYSTEMS)), default=DEFAULT)
+system_option = click.option(
+    "--system",
+    type=SYSTEM,
+    default=DEFAULT,
+    help=f"{', '.join(SYSTEMS)}, an installed one, or your own as module:Class.",
+)
 workspace_option = click.option("--workspace", metavar="NAME", help="[default: everyone's graph]")
 weights_option = click.option(
     "--weights", type=FOLDER, help="A folder from `segue train`, in place of the shipped weights."

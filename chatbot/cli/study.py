@@ -12,13 +12,13 @@ from chatbot.cli.options import (
     EXISTING_FILE,
     NEW_FILE,
     SEED,
+    SYSTEM,
     echo_table,
     open_database,
     save,
     weights_option,
     writer_option,
 )
-from chatbot.systems import SYSTEMS
 
 if TYPE_CHECKING:
     from chatbot.storage.studies import StudyStore
@@ -34,9 +34,7 @@ def study() -> None:
 @click.argument("files", type=EXISTING_FILE, nargs=-1)
 @click.option("--ratings", type=click.IntRange(1, 100), default=3, help="Wanted for each dialogue.")
 @click.option("--side-by-side", is_flag=True, help="Ask which of two systems did better.")
-@click.option(
-    "--system", "systems", type=click.Choice(list(SYSTEMS)), multiple=True, help="Simulate it."
-)
+@click.option("--system", "systems", type=SYSTEM, multiple=True, help="Simulate it.")
 @click.option(
     "--scenes",
     type=EXISTING_FILE,
@@ -70,7 +68,8 @@ def create(
     if not (files or systems):
         raise ValueError("Give transcript files, or systems to simulate with --system.")
     transcripts, renamed = read_systems(files, limit)
-    if both := {str(transcript.system).casefold() for transcript in transcripts} & {*systems}:
+    held = {str(transcript.system).casefold() for transcript in transcripts}
+    if both := held & {str(system).casefold() for system in systems}:
         raise ValueError(f"The files already hold the system {min(both)}: rename it there.")
     if systems:
         from tqdm import tqdm
@@ -84,7 +83,7 @@ def create(
         bot = Bot.load(writer=writer, weights=weights)
         for system in dict.fromkeys(systems):
             dialogues = simulate(bot, played, protocol, system=system, seed=seed)
-            transcripts += tqdm(dialogues, system, len(played))
+            transcripts += tqdm(dialogues, str(system), len(played))
     items = items_of(transcripts, paired=side_by_side)
     store.create(design, items)
     unused = len(transcripts) - len({id(t) for i in items for t in (i.first, i.second) if t})
@@ -95,6 +94,8 @@ def create(
             f"Files name the same system, and are kept apart as: {', '.join(renamed)}. "
             "To rate them as one system, join them into one file."
         )
+    if aimless := sum(not item.first.target for item in items):
+        click.echo(f"With no target, so that raters cannot judge the steering: {aimless:,}.")
     if unused:
         click.echo(f"Left out, as no other system has their opener and target: {unused:,}.")
 

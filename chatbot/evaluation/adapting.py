@@ -9,6 +9,7 @@ from pathlib import Path
 import numpy as np
 from tqdm import tqdm
 
+from chatbot.evaluation.figures import Figure, number
 from kg.encoder import Encoder
 from kg.graph import Graph
 from kg.plan.planner import Planner
@@ -189,16 +190,19 @@ def table(outcomes: Sequence[Outcome]) -> Iterator[list[str]]:
             [(one.taught, one.changed, one.unchanged_elsewhere, one.seed) for one in own]
         ).T
         by_seed = [100 * taught[seeds == seed].mean() for seed in np.unique(seeds)]
-        first, *rest = (f"{100 * x.mean():.1f}" for x in (taught, changed, taught * changed, same))
-        spread = f"{min(by_seed):.1f} to {max(by_seed):.1f}" if shots else ""
-        yield [method, str(shots), first, spread, *rest]
+        first, *rest = (
+            number(100 * x.mean(), ".1f") for x in (taught, changed, taught * changed, same)
+        )
+        low, high = float(min(by_seed)), float(max(by_seed))
+        spread = Figure(f"{low:.1f} to {high:.1f}", [low, high]) if shots else ""
+        yield [method, number(shots), first, spread, *rest]
 
 
 def by_kind(outcomes: Sequence[Outcome]) -> Iterator[list[str]]:
     for kind in dict.fromkeys(one.kind for one in outcomes):
         own = [one for one in outcomes if one.kind == kind and one.shots in (0, 3)]
         shares = ([x.taught for x in own if x.method == name] for name in ("no adaptation", "ADML"))
-        yield [kind, *(f"{100 * np.mean(share):.1f}" for share in shares)]
+        yield [kind, *(number(100 * np.mean(share), ".1f") for share in shares)]
 
 
 def _merit(outcomes: Iterator[Outcome]) -> float:

@@ -11,7 +11,7 @@ import torch
 
 from chatbot.bot import Bot
 from chatbot.chat import OPENERS
-from chatbot.evaluation.measures import share
+from chatbot.evaluation.figures import Figure, share
 from chatbot.turn import Turn
 from chatbot.workspace import Workspace
 from kg.encoder import Encoder
@@ -43,7 +43,7 @@ MEASURES = {
 
 
 def in_chats(
-    bot: Bot, lessons: Sequence[Lesson], seen: Callable[[str, Turn], object]
+    bot: Bot, lessons: Sequence[Lesson], seen: Callable[[str, bool, Turn], object]
 ) -> Iterator[tuple[str, str]]:
     """A row for each measure, from whole turns. `seen` is shown each, under its measure."""
     outcomes = defaultdict(list)
@@ -53,7 +53,7 @@ def in_chats(
             space.add(*triple)
         for name, is_right, turn in _trials(bot, space, lesson, random.Random(number)):
             outcomes[name].append(is_right)
-            seen(name + " (wrong)" * (not is_right), turn)
+            seen(name, bool(is_right), turn)
     return ((name, share(found)) for name, found in outcomes.items())
 
 
@@ -133,7 +133,8 @@ def by_method(
                 outcomes[name]["own" if question in held_out else kind].append(answer == wanted)
                 outcomes[name]["same"] += [answer == old] * (question not in held_out)
     for name, own in outcomes.items():
-        yield [name, *(f"{np.mean(own[x]):.1%}" for x in (1, 2, UNTOLD, "own", "same"))]
+        means = (100 * float(np.mean(own[x])) for x in (1, 2, UNTOLD, "own", "same"))
+        yield [name, *(Figure(f"{x:.1f}%", None if np.isnan(x) else x) for x in means)]
 
 
 def _nearest(encoder: Encoder, lesson: Lesson, question: Question) -> Wanted:

@@ -63,6 +63,19 @@ def run_dykgchat(folder: Path, split: str, limit: int | None, seed: int, example
     return Report(figures, [describe(model, data.vocabulary, change) for change in shown])
 
 
+def pair_scores(folder: Path, split: str, limit: int | None) -> Iterator[dict[str, object]]:
+    """Each pair's reply and own figures, on its own graph and then on the whole graph."""
+    _, data, model = load_run(folder)
+    model.to(working_device())
+    for graph in ("sample", "whole"):
+        samples = data.samples(split, graph)[:limit]
+        for at, (sample, reply) in enumerate(zip(samples, _replies(model, samples), strict=True)):
+            texts = {"message": sample.message, "gold": sample.reply, "reply": reply}
+            own = forced(model, [sample]) | decoded([sample.reply], [reply], model.entities)
+            said = {name: data.vocabulary.text(tokens) for name, tokens in texts.items()}
+            yield {"graph": graph, "pair": at + 1, **said, **own}
+
+
 def measure(model: Speaker, samples: Sequence[Sample], seed: int) -> tuple[Figures, list[Change]]:
     replies = _replies(model, samples)
     changes = [change for kind in KINDS for change in _changes(model, samples, replies, kind, seed)]

@@ -4,7 +4,7 @@ from collections.abc import Collection, Sequence
 from dataclasses import astuple, dataclass
 
 import numpy as np
-from scipy.stats import binomtest, bootstrap
+from scipy.stats import bootstrap
 
 from kg.encoder import Encoder
 from kg.words import mentions
@@ -14,6 +14,7 @@ from models.writer.checks import echoes
 
 SMOOTH_COSINE = 0.2
 RESAMPLES = 2000
+DIGITS = {"Succ": 1, "Smooth": 1, "Turns": 2, "Coh": 2, "Echo": 1}
 
 
 @dataclass(frozen=True)
@@ -55,17 +56,33 @@ def tally(transcript: Transcript, encoder: Encoder, passed_over: Collection[str]
     return Tally(success, smooth, turns, sum(cosines), len(cosines), repeats)
 
 
-def summarise(tallies: Sequence[Tally]) -> dict[str, Estimate | None]:
-    """Each measure with its 95% interval, or None if there is nothing to take it over."""
+def ratios(tallies: Sequence[Tally]) -> dict[str, np.ndarray]:
+    """A measure is one sum over another. Each is (2, dialogues): what is divided, and what by."""
     success, smooth, turns, cosines, answers, repeats = np.array([*map(astuple, tallies)], float).T
     each = np.ones(len(tallies))
     return {
-        "Succ": _ratio(100 * success, each),
-        "Smooth": _ratio(100 * smooth, each),
-        "Turns": _ratio(turns * success, success),
-        "Coh": _ratio(cosines, answers),
-        "Echo": _ratio(100 * repeats, turns),
+        "Succ": np.array([100 * success, each]),
+        "Smooth": np.array([100 * smooth, each]),
+        "Turns": np.array([turns * success, success]),
+        "Coh": np.array([cosines, answers]),
+        "Echo": np.array([100 * repeats, turns]),
     }
+
+
+def summarise(tallies: Sequence[Tally]) -> dict[str, Estimate | None]:
+    """Each measure with its 95% interval, or None if there is nothing to take it over."""
+    return {name: _ratio(*counts) for name, counts in ratios(tallies).items()}
+
+
+def scores(transcript: Transcript, counted: Tally) -> dict[str, object]:
+    """One dialogue's own measures, in the table's units."""
+    own = {
+        name.lower(): float(above[0] / below[0]) if below[0] else None
+        for name, (above, below) in ratios([counted]).items()
+    }
+    opening = next((line.text for line in transcript.turns), "")
+    about = {"system": transcript.system, "opening": opening, "target": transcript.target}
+    return {**about, **own, "bot_turns": counted.turns}
 
 
 def _ratio(above: np.ndarray, below: np.ndarray) -> Estimate | None:
@@ -84,9 +101,3 @@ def _ratio(above: np.ndarray, below: np.ndarray) -> Estimate | None:
         (above, below), ratio, paired=True, n_resamples=RESAMPLES, method="percentile", rng=0
     ).confidence_interval
     return Estimate(value, float(low), float(high))
-
-
-def share(outcomes: Sequence[bool]) -> str:
-    """With its count and its 95% interval."""
-    low, high = binomtest(sum(outcomes), len(outcomes)).proportion_ci(method="wilson")
-    return f"{sum(outcomes) / len(outcomes):.1%} of {len(outcomes):,} ({low:.1%} to {high:.1%})"

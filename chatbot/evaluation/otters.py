@@ -11,6 +11,7 @@ from accelerate import Accelerator
 from accelerate.utils import set_seed
 from tqdm import tqdm
 
+from chatbot.evaluation import figures
 from chatbot.evaluation.overlap import consensus, hits, overlap
 from chatbot.folders import cache_folder
 from kg.encoder import Encoder
@@ -47,6 +48,8 @@ class Result:
     keywords: list[list[str]]
     bridges: list[str]
     scores: dict[str, str]
+    each: list[dict[str, object]]
+    """Each pair's own scores."""
 
 
 def run_otters(settings: Settings, split: str, runs: Path) -> list[Result]:
@@ -134,7 +137,15 @@ def _result(name: str, pairs: Sequence[Pair], tops: list[list[str]], bridges: li
     wanted = [
         {concept for bridge in pair.references for concept in bridge.concepts} for pair in pairs
     ]
-    scores = overlap(bridges, [[bridge.text for bridge in pair.references] for pair in pairs])
-    return Result(
-        name, tops, bridges, scores | {f"hits@{k}": f"{hits(tops, wanted, k):.2f}" for k in (1, 3)}
-    )
+    scores, own = overlap(bridges, [[bridge.text for bridge in pair.references] for pair in pairs])
+    each: list[dict[str, object]] = [
+        {"system": name, "source": pair.source.text, "target": pair.target.text}
+        | {"bridge": bridges[at]}
+        | {figures.key_of(measure): values[at] for measure, values in own.items()}
+        for at, pair in enumerate(pairs)
+    ]
+    for k in (1, 3):
+        scores[f"hits@{k}"] = figures.number(hits(tops, wanted, k), ".2f")
+        for record, top, gold in zip(each, tops, wanted, strict=True):
+            record[f"hits_{k}"] = hits([top], [gold], k) if gold else None
+    return Result(name, tops, bridges, scores, each)

@@ -1,6 +1,7 @@
 """Conversations with no person in them. Nothing here is stored."""
 
-from collections.abc import Iterable, Iterator, Sequence
+import logging
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from itertools import takewhile
 
@@ -12,12 +13,14 @@ from chatbot.listening import listen
 from chatbot.safety import accept_target
 from chatbot.systems import DEFAULT
 from chatbot.systems.base import Move, System
+from chatbot.systems.plugged import Choice, UnfitReplyError
 from kg.words import mentions
 from models.context import MAX_TURNS
 from models.transcript import Line, Transcript
 
 TERSE_ANSWERS = ("yeah", "no")
 VISITOR_CANDIDATES = 3
+WITHHELD = "[...]"  # With no word in it, it can never say the target.
 
 
 @dataclass(frozen=True)
@@ -35,12 +38,15 @@ class Run:
     reached: bool = False
 
 
-def scenes_of(transcripts: Iterable[Transcript]) -> list[Scene]:
+def scenes_of(transcripts: Sequence[Transcript]) -> list[Scene]:
     """Each distinct opening and target. The opening is the context, or else the first line."""
-    scenes = (
+    scenes = [
         Scene(tuple(x.text for x in [*takewhile(_is_context, t.turns)] or t.turns[:1]), t.target)
         for t in transcripts
-    )
+        if t.target
+    ]
+    if transcripts and not scenes:
+        raise ValueError("Those dialogues have no target to steer to. Give --scenes that do.")
     return list(dict.fromkeys(scenes))
 
 
@@ -49,24 +55,25 @@ def _is_context(line: Line) -> bool:
 
 
 def simulate(
-    bot: Bot, scenes: Sequence[Scene], protocol: str, *, system: str = DEFAULT, seed: int = 0
+    bot: Bot, scenes: Sequence[Scene], protocol: str, *, system: Choice = DEFAULT, seed: int = 0
 ) -> Iterator[Transcript]:
     """A transcript for each scene, in order.
 
     Under "visitor" a writer answers the bot without knowing the target, under "terse" the answer
     is always "yeah" or "no", and under "self-play" the bot steers on both sides.
     """
-    steerer = bot.systems.get(system, bot.steering)
+    name = bot.systems.accept(system)
+    steerer = bot.systems.get(name, bot.steering)
     for number, scene in enumerate(scenes):
         run = play(bot, steerer, scene, protocol, np.random.default_rng([seed, number]))
         lines = (
             replace(x, speaker="bot") if at in run.moves else x for at, x in enumerate(run.lines)
         )
-        yield Transcript(scene.target, tuple(lines), system)
+        yield Transcript(scene.target, tuple(lines), name)
 
 
 def play(bot: Bot, system: System, scene: Scene, protocol: str, rng: np.random.Generator) -> Run:
-    """If the bot refuses the target, the run has no moves."""
+    """If the bot refuses the target, the run has no moves. A withheld reply costs one turn."""
     run, steering = Run([Line("context", text) for text in scene.context]), bot.steering
     try:
         target = accept_target(bot.classifier, scene.target, bot.graph)
@@ -81,7 +88,11 @@ def play(bot: Bot, system: System, scene: Scene, protocol: str, rng: np.random.G
         if speaker == "bot":
             context = listen(bot.classifier, steering, context, avoided)
             context, avoided = look_up(bot.graphs, steering, context), context.avoided
-        move = system.reply(context)
+        try:
+            move = system.reply(context)
+        except UnfitReplyError as error:
+            logging.getLogger("segue").warning("%s It stands as %s", error, WITHHELD)
+            move = Move(WITHHELD)
         run.moves[len(run.lines)] = move
         run.lines.append(Line(speaker, move.text, move.source, move.keyword))
         if mentions(move.text, target):

@@ -12,12 +12,14 @@ import numpy as np
 from scipy.stats import bootstrap
 
 from chatbot.bot import Bot
+from chatbot.evaluation.figures import Figure, interval, number
+from chatbot.systems import DEFAULT
 from chatbot.turn import Phase
 from kg.tables import MEGABYTE, read_rows, write_rows
 from kg.words import mentions, words
 from models.corpora.classifier_lines import real_dialogues
 from models.corpora.public import tgconv_rows
-from models.transcript import Line, Transcript
+from models.transcript import Line, Transcript, by_system
 
 COLUMNS = ("id", "context", "reply", "sensible", "specific")
 HEADERS = ("Replies from", "Replies", "Sensible", "Specific", "SSA", "Over the first")
@@ -26,7 +28,7 @@ MIN_WORDS = 5  # A shorter line seldom makes sense without what it answered.
 ANSWERS = {"1": 1, "yes": 1, "y": 1, "true": 1, "0": 0, "no": 0, "n": 0, "false": 0}
 
 Key = dict[str, list[int]]
-"""For each file of transcripts, the sheet's row for each of its replies."""
+"""For each system in each file of transcripts, the sheet's row for each of its replies."""
 
 
 def real_openings(split: str, count: int, seed: int) -> list[Transcript]:
@@ -56,7 +58,7 @@ def moments_of(transcripts: Iterable[Transcript]) -> list[Transcript]:
     ]
 
 
-def answer(bot: Bot, moment: Transcript, seed: int) -> Transcript:
+def answer(bot: Bot, moment: Transcript, seed: int, system: str = DEFAULT) -> Transcript:
     """The moment as context, and the bot's reply as if the earlier replies had been its own."""
     chat, lines = bot.start(moment.target, seed=seed), moment.turns
     for message, reply in pairwise(lines):
@@ -67,14 +69,20 @@ def answer(bot: Bot, moment: Transcript, seed: int) -> Transcript:
             said = replace(own, reply=reply.text, source=reply.source, keyword=reply.keyword)
             phase = Phase.CHATTING if was_reached else phase
             bot.store.add_turn(chat.id, replace(said, phase=phase, retries=1))
-    turn = chat.say(lines[-1].text, writer=bot.systems.writers.default)
+    turn = chat.say(lines[-1].text, system=system, writer=bot.systems.writers.default)
     context = (Line("context", line.text) for line in lines)
-    return Transcript(moment.target, (*context, Line("bot", turn.reply, turn.source, turn.keyword)))
+    reply = Line("bot", turn.reply, turn.source, turn.keyword)
+    return Transcript(moment.target, (*context, reply), system)
 
 
 def blind_sheet(files: Mapping[str, Sequence[Transcript]], seed: int) -> tuple[bytes, Key]:
     """A CSV with a shuffled row for each distinct reply in its context, and its key."""
-    replies = {name: [x for t in found for x in _replies(t)] for name, found in files.items()}
+    replies = {}
+    for file, transcripts in files.items():
+        systems = by_system(transcripts, Path(file).stem) or {"": []}
+        for system, own in systems.items():
+            name = f"{system} ({file})" if len(systems) > 1 else file
+            replies[name] = [reply for transcript in own for reply in _replies(transcript)]
     if empty := [name for name, found in replies.items() if not found]:
         raise ValueError(f'There is nothing to read in {empty[0]}: no turn has the speaker "bot".')
     rows = sorted({row for found in replies.values() for row in found})
@@ -91,8 +99,8 @@ def read_key(path: Path) -> Key:
         raise ValueError(f"{path.name} is not a key from `segue eval sheet`.") from None
 
 
-def score(sheets: Sequence[Path], key: Key) -> Iterator[list[str]]:
-    """A row for each file. Each sheet is one reader's, and a reply's labels are their mean."""
+def read_shares(sheets: Sequence[Path], key: Key) -> dict[str, np.ndarray]:
+    """For each entry of the key, (replies, 2): the percentage of readers who said each yes."""
     labels = defaultdict(list)
     for path in sheets:
         read = _read_labels(path)
@@ -100,11 +108,20 @@ def score(sheets: Sequence[Path], key: Key) -> Iterator[list[str]]:
             raise ValueError(f"{path.name} has no row with the id {missing[0]}.")
         for id, pair in read.items():
             labels[id].append(pair)
-    shares = {name: 100 * np.mean([labels[id] for id in ids], axis=1) for name, ids in key.items()}
+    return {name: 100 * np.mean([labels[id] for id in ids], axis=1) for name, ids in key.items()}
+
+
+def table(shares: Mapping[str, np.ndarray]) -> Iterator[list[str]]:
     first = next(iter(shares.values()))
-    for name, own in shares.items():  # Each is (replies, 2).
-        means = (f"{mean:.0f}" for mean in (*own.mean(axis=0), own.mean()))
-        yield [name, str(len(own)), *means, "" if own is first else _difference(own, first)]
+    for name, own in shares.items():
+        means = (number(mean, ".0f") for mean in (*own.mean(axis=0), own.mean()))
+        yield [name, number(len(own)), *means, "" if own is first else _difference(own, first)]
+
+
+def reply_scores(shares: Mapping[str, np.ndarray], key: Key) -> Iterator[dict[str, object]]:
+    for name, own in shares.items():
+        for id, (sensible, specific) in zip(key[name], own.tolist(), strict=True):
+            yield {"replies_from": name, "id": id, "sensible": sensible, "specific": specific}
 
 
 def _replies(transcript: Transcript) -> Iterator[tuple[str, str]]:
@@ -124,14 +141,14 @@ def _read_labels(path: Path) -> dict[int, tuple[int, int]]:
     if start is None:
         raise ValueError(f"{path.name} needs the columns id, sensible and specific.")
     labels, header = {}, [cell.lower() for cell in rows[start][1]]
-    for number, cells in rows[start + 1 :]:
+    for place, cells in rows[start + 1 :]:
         row = dict(zip(header, (cell.lower().removesuffix(".0") for cell in cells), strict=False))
         try:
             sensible = ANSWERS[row["sensible"]]
             labels[int(row["id"])] = sensible, sensible and ANSWERS[row["specific"]]
         except (KeyError, ValueError):
             raise ValueError(
-                f"Row {number} of {path.name} needs an id, and 1 or 0 under sensible and specific."
+                f"Row {place} of {path.name} needs an id, and 1 or 0 under sensible and specific."
             ) from None
     return labels
 
@@ -142,6 +159,6 @@ def _difference(own: np.ndarray, first: np.ndarray) -> str:
 
     both = own.mean(axis=1), first.mean(axis=1)
     if min(map(len, both)) < 2:
-        return f"{gap(*both):+.0f}"
+        return Figure(f"{gap(*both):+.0f}", {"value": float(gap(*both)), "interval": None})
     low, high = bootstrap(both, gap, method="percentile", rng=0).confidence_interval
-    return f"{gap(*both):+.0f} ({low:+.0f} to {high:+.0f})"
+    return interval(float(gap(*both)), low, high, "+.0f")

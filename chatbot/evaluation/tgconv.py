@@ -1,11 +1,12 @@
 """The TGConv benchmark: which scenes are played, and the table of their measures."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from itertools import chain, cycle
 
 from tabulate import tabulate
 
-from chatbot.evaluation.measures import summarise, tally
+from chatbot.evaluation.figures import Figure, interval, number
+from chatbot.evaluation.measures import DIGITS, Tally, summarise, tally
 from chatbot.evaluation.simulation import TERSE_ANSWERS, Scene
 from kg.encoder import Encoder
 from models.corpora.public import records, tgconv_rows
@@ -15,7 +16,7 @@ MTGP = {  # Each protocol's file, and who speaks in turn after the context.
     "self-play": ("mtgp/nouser_conv.json", ["bot"]),
     "visitor": ("mtgp/user_conv.json", ["user", "bot"]),
 }
-DIGITS = {"Succ": 1, "Smooth": 1, "Turns": 2, "Coh": 2, "Echo": 1}
+HEADERS = ("Dialogues", *DIGITS, "System")
 
 
 def tgconv_scenes(split: str, targets: str, context: int) -> list[Scene]:
@@ -24,10 +25,10 @@ def tgconv_scenes(split: str, targets: str, context: int) -> list[Scene]:
         Scene(
             row.dialogue[:context],
             row.hard_target
-            if {"easy": 0, "hard": 1, "mixed": number % 2}[targets]
+            if {"easy": 0, "hard": 1, "mixed": at % 2}[targets]
             else row.easy_target,
         )
-        for number, row in enumerate(tgconv_rows(split))
+        for at, row in enumerate(tgconv_rows(split))
     ]
 
 
@@ -44,11 +45,18 @@ def mtgp_transcripts(protocol: str) -> list[Transcript]:
     ]
 
 
-def table(transcripts: Sequence[Transcript], encoder: Encoder, protocol: str) -> str:
+def tallies_of(transcripts: Iterable[Transcript], encoder: Encoder, protocol: str) -> list[Tally]:
     passed_over = TERSE_ANSWERS if protocol == "terse" else ()
-    summary = summarise([tally(transcript, encoder, passed_over) for transcript in transcripts])
+    return [tally(transcript, encoder, passed_over) for transcript in transcripts]
+
+
+def row_of(system: str, tallies: Sequence[Tally]) -> list[str]:
     cells = [
-        "{0.value:.{1}f} ({0.low:.{1}f} to {0.high:.{1}f})".format(e, DIGITS[name]) if e else "none"
-        for name, e in summary.items()
+        interval(e.value, e.low, e.high, f".{DIGITS[name]}f") if e else Figure("none", None)
+        for name, e in summarise(tallies).items()
     ]
-    return tabulate([[len(transcripts), *cells]], ["Dialogues", *summary], "github")
+    return [number(len(tallies)), *cells, system]
+
+
+def table(rows: Sequence[Sequence[str]]) -> str:
+    return tabulate(rows, HEADERS, "github", disable_numparse=True, colalign=["right"])

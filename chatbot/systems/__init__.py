@@ -11,9 +11,3 @@ SYSTEMS = {
     "prompted": "SmolLM2, told to steer",
 }
 DEFAULT = "topkg"
-
-
-def check_system(name: object) -> str:
-    if not (isinstance(name, str) and name in SYSTEMS):
-        raise ValueError(f"There is no system {name!r}: choose from {', '.join(SYSTEMS)}.")
-    return name

@@ -21,7 +21,7 @@ from chatbot.ui.offer import offer_strip
 from chatbot.ui.plan import plan_panel
 from chatbot.ui.publish_section import PublishSection
 from chatbot.ui.results import Gate
-from chatbot.ui.visit import OFFERED, Visit
+from chatbot.ui.visit import Visit, offered
 from chatbot.ui.widgets import QUIET, button, composer, fields, on_download, panel, warn
 
 LISTED_CHATS = 100
@@ -71,7 +71,7 @@ class ChatTab:
         editor.add_report()
         PublishSection(bot, saved, editor)
         with gr.Accordion("System and writer", open=False, elem_classes="later"), gr.Row():
-            system = _choice("System", OFFERED, DEFAULT)
+            system = _choice("System", offered(bot), DEFAULT)
             writer = self._writer = _choice("Writer", bot.upgrade.offered, bot.upgrade.default)
         with gr.Accordion("Your chats", elem_classes="later"):
             self._history = panel("")

@@ -2,6 +2,7 @@
 
 import logging
 
+from chatbot.systems.plugged import PluggedError
 from kg.hub import SetupError
 from models.server import ServerError
 
@@ -10,6 +11,9 @@ REFUSALS = (ValueError, SetupError)
 
 def for_visitor(error: Exception) -> str:
     """A fault of the machine names paths and remedies that are for the operator alone."""
+    if isinstance(error, PluggedError):
+        logging.getLogger("segue").error("%s", error)
+        return "That system failed to reply: choose another, or ask the server's operator."
     if isinstance(error, SetupError):
         logging.getLogger("segue").error("%s", error)
         if not isinstance(error, ServerError):

@@ -27,6 +27,10 @@ TOKEN_BYTES = 24
 OFFERED = {name: about for name, about in SYSTEMS.items() if name != "prompted"}
 
 
+def offered(bot: Bot) -> dict[str, str]:
+    return OFFERED | dict.fromkeys(bot.systems.plugged, "plugged in")
+
+
 def owner_of(saved: object) -> str:
     """Only a hash is stored, so a copy of the database opens nobody's chats on the site."""
     token = saved.get("token") if isinstance(saved, dict) else None
@@ -202,7 +206,7 @@ class Visit:
 
     def _set_controls(self, controls: Mapping[str, object]) -> None:
         self.target = str(controls.get("target", ""))
-        self.system = next((name for name in OFFERED if name == controls.get("system")), DEFAULT)
+        self.system = next((x for x in offered(self._bot) if x == controls.get("system")), DEFAULT)
         self.writer = self._bot.upgrade.resolve(controls.get("writer"))
 
     def _follow(self, chat: Chat) -> None:

@@ -111,3 +111,14 @@ def test_corpus_prints_statistics_and_agreement_and_writes_both_labels(segue, da
     assert re.search(r"All +\| 12 ", printed)
     assert "Their dialogues that we selected too" in printed
     assert set(re.findall(r'"label": "(\w+)"', out.read_text())) == {"positive", "negative"}
+
+
+def test_corpus_and_a_study_read_the_same_dialogues_from_a_file_with_no_targets(segue, tmp_path):
+    (path := tmp_path / "daily.txt").write_text("Hi __eou__ Hello __eou__ Tea ? __eou__\n" * 2)
+    assert re.search(r"All +\| 2 +\| 6 ", segue("corpus", path).stdout)
+    made = segue("study", "create", "s", path).stdout
+    assert "of 2 dialogues" in made
+    assert "With no target, so that raters cannot judge the steering: 2." in made
+    assert (
+        "no target to steer to" in segue("study", "create", "t", path, "--system", "blurt").stderr
+    )

@@ -1,4 +1,5 @@
 import json
+from statistics import geometric_mean
 
 import pytest
 
@@ -47,6 +48,12 @@ def test_a_model_is_trained_and_scored_the_same_each_time(segue, data, tmp_path)
     assert (figures["pairs"], figures["training"]["samples"]) == (30, 32)
     assert figures["ppl"] < figures["whole_graph"]["ppl"] < 3541
     assert figures["kw_acc"] > figures["whole_graph"]["kw_acc"]
+
+    words = ("--model", model, "--split", "dev", "--limit", 5, "--json", "--scores", out)
+    figures = json.loads(segue("eval", "dykgchat", *words).stdout)
+    pairs = [json.loads(line) for line in out.read_text("utf-8").splitlines()]
+    for own, whole in ((pairs[:5], figures), (pairs[5:], figures["whole_graph"])):
+        assert geometric_mean(x["ppl"] for x in own) == pytest.approx(whole["ppl"], rel=1e-3)
 
 
 def test_bad_input_is_named(segue, data, tmp_path):

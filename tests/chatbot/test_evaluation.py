@@ -1,5 +1,8 @@
+import json
+
 import pytest
 
+from chatbot.evaluation import adapting
 from chatbot.evaluation.measures import Estimate, Tally, summarise, tally
 from chatbot.evaluation.simulation import TERSE_ANSWERS, Scene, simulate
 from kg.words import mentions
@@ -75,3 +78,17 @@ def test_the_simulated_visitor_is_not_told_the_target(bot, monkeypatch):
     list(simulate(bot, SCENES[:1], "visitor"))
     assert prompts
     assert not any(mentions(prompt, "volcano") for prompt in prompts)
+
+
+def test_the_edits_tables_come_as_numbers(segue, monkeypatch):
+    outcomes = [
+        adapting.Outcome(method, shots, 0, "new tail", is_taught, True, 1.0)
+        for method, shots in (("no adaptation", 0), ("ADML", 3))
+        for is_taught in (bool(shots), False)
+    ]
+    monkeypatch.setattr(adapting.Benchmark, "__init__", lambda *_: None)
+    monkeypatch.setattr(adapting.Benchmark, "run", lambda _: outcomes)
+    found = json.loads(segue("eval", "edits", "--json").stdout)
+    assert [(x["taught_step"], x["seeds"]) for x in found["methods"]] == [(0, None), (50, [50, 50])]
+    assert found["kinds"][0]["adml_3_shots"] == 50
+    assert "| 50.0 to 50.0 |" in segue("eval", "edits").stdout

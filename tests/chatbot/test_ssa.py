@@ -45,6 +45,11 @@ def test_a_filled_sheet_gives_each_files_shares_and_the_difference(segue, sheet,
     assert old == ["4", "50", "0", "25", ""]
     assert new[:4] == ["2", "100", "50", "75"]
     assert new[4].startswith("+50 (")
+    words = ("--key", tmp_path / "key.json", "--json", "--scores", scores := tmp_path / "scores")
+    old, new = json.loads(segue("eval", "ssa", filled, *words).stdout)["systems"]
+    assert (old["over_the_first"], new["ssa"], new["over_the_first"]["value"]) == (None, 75, 50)
+    each = [json.loads(line)["specific"] for line in scores.read_text().splitlines()]
+    assert each == [0, 0, 0, 0, 100, 0]
 
 
 @pytest.mark.parametrize(
