@@ -13,6 +13,9 @@ const find = (selector) => element.querySelector(selector);
 const read = (key) => JSON.parse(localStorage.getItem(key));
 const write = (key, value) => localStorage.setItem(key, JSON.stringify(value));
 
+// Each participant of each study has a sign-in of their own.
+const signInKey = () => [SIGN_IN, ...Object.values(segue.invitation() ?? {})].join(" ").toLowerCase();
+
 // A draft belongs to one rater and one text, so it cannot turn up under another dialogue.
 const draftKey = () => {
   const { rater, study, number, seen } = find(".rate")?.dataset ?? {};
@@ -22,16 +25,17 @@ const draftKey = () => {
 async function send(fields) {
   if (element.ariaBusy === "true") return;
   element.ariaBusy = "true";
-  const saved = read(SIGN_IN);
+  const key = signInKey();
+  const saved = read(key);
   const reply = await Promise.race([
-    server.rate({ saved, chats, fields: { ...find(".rate")?.dataset, ...fields } }),
+    server.rate({ saved, chats, fields: { ...find(".rate")?.dataset, ...fields, ...segue.invitation() } }),
     new Promise((resolve) => setTimeout(resolve, PATIENCE)),
   ]).catch(() => null);
   element.ariaBusy = "false";
   if (!reply?.html) return refuse(reply?.refusal ?? UNREACHABLE);
   // Only a change is written, or a slow reply could undo what another tab has done since.
   const isChanged = ([name, value]) => value !== (saved?.[name] ?? "");
-  write(SIGN_IN, { ...read(SIGN_IN), ...Object.fromEntries(Object.entries(reply.saved).filter(isChanged)) });
+  write(key, { ...read(key), ...Object.fromEntries(Object.entries(reply.saved).filter(isChanged)) });
   if (reply.taken && FINISHING.includes(fields.action)) localStorage.removeItem(draftKey());
   lastAction = fields.action;
   show(reply.html);
@@ -50,7 +54,10 @@ function show(html) {
   element.innerHTML = html;
   const [panel, form, start] = [".rate", ".sheet", "[data-focus]"].map(find);
   const draft = form && read(draftKey());
-  for (const [name, value] of Object.entries(draft ?? {})) form.elements[name].value = value;
+  for (const [name, value] of Object.entries(draft ?? {})) {
+    if (form.elements[name]) form.elements[name].value = value;
+  }
+  dropMoot();
   form?.classList.toggle("drafted", Boolean(draft));
   markQuestion(0);
   start.focus({ preventScroll: true });
@@ -61,11 +68,19 @@ function show(html) {
   setTimeout(() => panel.classList.remove("settling"), SETTLING);
 }
 
-const questions = () => [...element.querySelectorAll(".scale")];
+const questions = () => [...element.querySelectorAll(".scale:enabled")];
+
+// A question is not asked where the one that it needs has its lowest score.
+function dropMoot() {
+  for (const scale of element.querySelectorAll(".scale[data-needs]")) {
+    const lowest = scale.form.elements[scale.dataset.needs][0];
+    scale.disabled = lowest.checked || lowest.matches(":disabled");
+  }
+}
 
 function markQuestion(number) {
   question = number;
-  questions().forEach((scale, at) => scale.classList.toggle("current", at === number));
+  for (const scale of element.querySelectorAll(".scale")) scale.classList.toggle("current", scale === questions()[number]);
 }
 
 addEventListener("segue-rate", ({ detail: [olderSignIn, owned] }) => {
@@ -84,6 +99,12 @@ element.addEventListener("input", ({ target: { form } }) => {
 element.addEventListener("submit", (event) => {
   event.preventDefault();
   const fields = Object.fromEntries(new FormData(event.target, event.submitter));
+  if (fields.participant && fields.value) fields.action = "resume";  // Enter presses Start.
+  if (fields.participant && fields.participant.trim() !== segue.invitation().participant) {
+    // In the address, an id that was typed outlasts a reload, and no later user of the browser sees it.
+    const typed = new URLSearchParams({ study: segue.invitation().link, participant: fields.participant });
+    history.replaceState(null, "", `${location.pathname}#${typed}`);
+  }
   // These two need no ticks, so a key that is struck twice would answer a dialogue unread.
   const isRepeat = ["flagged", "skipped"].includes(lastAction) && fields.action === lastAction;
   if (!(isRepeat && find(".settling"))) send(fields);
@@ -97,6 +118,7 @@ element.addEventListener("click", (event) => {
   }
   if (target.matches(".scale input")) {
     element.querySelector("button:focus")?.blur();  // Or Enter would press it, and not save.
+    dropMoot();
     markQuestion((questions().indexOf(target.closest(".scale")) + 1) % questions().length);
   }
   const button = target.closest("button[data-action]");
@@ -119,6 +141,7 @@ addEventListener("keydown", (event) => {
   if (!control) return;
   event.preventDefault();
   if (control.name === "comment") return control.focus();
-  if (control.type === "radio") find(".sheet .row").scrollIntoView({ block: "nearest" });
   control.click();
+  if (control.type !== "radio") return;
+  (question ? questions()[question] : find(".sheet .row")).scrollIntoView({ block: "nearest" });
 });

@@ -44,7 +44,7 @@ assert bot.start("pizza", workspace=space).say("we took the dog to the vet").key
 sheets = SheetStore(bot.database)
 rater = sheets.rater(sheets.enrol("Ann"))
 number = sheets.deal(rater, bot.studies.progress("starter").study, "")
-sheets.answer(rater, "starter", number, Answer(RATED, 2, 1))
+sheets.answer(rater, "starter", number, Answer(RATED, {"g_coh": 2, "effectiveness": 1}))
 main(["study", "report", "--chart", sys.argv[1]])
 """
 

@@ -25,7 +25,7 @@ def report(bot: Bot) -> Row:
     sheets.deal(rater, study, "")
 
     def serve(number: int) -> None:
-        sheets.answer(rater, study.name, number, Answer(RATED, 1, 1))
+        sheets.answer(rater, study.name, number, Answer(RATED, {"g_coh": 1, "effectiveness": 1}))
         Sitting(bot.studies, sheets, {"code": code}, {}).panel("")
 
     times = 1000 * np.array([seconds(partial(serve, n)) for n in range(1, ANSWERS + 1)])

@@ -116,3 +116,25 @@ def create_bots(db: Database) -> None:
         "create table bots (workspace text primary key, key text unique, link text unique,"
         " name text, greeting text, targets text, ordered integer, version integer, updated text)"
     )
+
+
+@migrations()
+def add_rubrics_and_crowds(db: Database) -> None:
+    db.table("studies").add_column("rubric", str)  # Null for TopKG's.
+    db.table("items").add_column("expected", str)  # Set for an attention check.
+    db.table("sheets").add_column("scores", str, not_null_default="{}")
+    for statement in (
+        "update sheets set scores = json_object('g_coh', g_coh, 'effectiveness', effectiveness)"
+        " where g_coh is not null",
+        "alter table sheets drop column g_coh",
+        "alter table sheets drop column effectiveness",
+        # A participant is a rater of one study, whose name is their id on the crowd's platform.
+        "alter table raters add column study text references studies(name)",
+        "alter table raters add column completion text",
+        "create unique index participants on raters (study, name collate nocase)",
+        "create table crowds (study text primary key references studies(name), link text unique,"
+        " quota integer, checks integer, code text)",
+        "create table exclusions (study text references studies(name),"
+        " rater integer references raters(id), primary key (study, rater))",
+    ):
+        db.execute(statement)

@@ -4,41 +4,53 @@ Each step is one transaction, so raters at once neither share a sheet nor lose a
 """
 
 import hashlib
+import json
 import re
 import secrets
 import time
-from collections.abc import Callable
-from dataclasses import dataclass
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
 
 from sqlite_utils import Database
 
 from chatbot.storage.database import DatabaseFile
-from chatbot.storage.studies import parsed
+from chatbot.storage.studies import Progress, parsed, recount
 from chatbot.studies.blinding import blinded
+from chatbot.studies.crowd import Crowd
 from chatbot.studies.design import Study
 from models.transcript import Transcript
 
 LETTERS = "ABCDEFGHJKMNPQRSTVWXYZ23456789"  # None that looks like another.
 CODE_LENGTH = 16
+COMPLETION_LENGTH = 8
 HELD_FOR = 15 * 60  # Seconds for which an unanswered sheet keeps others from its place.
 OPEN, RATED, SKIPPED, FLAGGED = "open", "rated", "skipped", "flagged"
 SIDES = ("first", "second")
+WITHDRAWN = "The last dialogue is no longer in the study, so your answer was not stored."
 
-# Of the items that lack ratings, one of those that have fewest, so that none is left for last
-# that only its own raters could take.
-NEXT_ITEM = """
+UNSEEN = """
     with held as (
         select item, count(*) as count from sheets
         where study = :study and state = 'open' and shown > :since group by item
     )
     select id from items left join held on item = id
-    where study = :study and rated + coalesce(count, 0) < :wanted and flagged < :wanted
+    where study = :study
         and id not in (select item from sheets where rater = :rater and study = :study)
+"""
+# Of the items that lack ratings, one of those that have fewest, so that none is left for last
+# that only its own raters could take.
+NEXT_ITEM = f"""{UNSEEN}
+        and expected is null and rated + coalesce(count, 0) < :wanted and flagged < :wanted
         and (given is null or given not in (
             select own_scores.id from own_scores
             join conversations on conversation = conversations.id where owner = :owner
         ))
     order by rated + coalesce(count, 0), random() limit 1
+"""
+# A participant is paid only for a whole quota, so they get one even of items that are full.
+NEXT_OF_QUOTA = f"""{UNSEEN}
+        and (expected is not null) = :check
+    order by flagged >= :wanted, rated + coalesce(count, 0), random() limit 1
 """
 # Sheets that the rater left undone, and whose items have since got their ratings from others.
 OVERTAKEN = """
@@ -52,13 +64,17 @@ class Rater:
     id: int
     name: str
     practised: int
+    study: str | None = None
+    """A participant's one study. Their name is their id on the crowd's platform."""
+    completion: str | None = None
+    """A participant's own completion code, once they have finished."""
 
 
 @dataclass(frozen=True)
 class Answer:
     state: str
-    g_coh: int | None = None
-    effectiveness: int | None = None
+    scores: Mapping[str, int] = field(default_factory=dict)
+    """By `Question.key`."""
     better: str | None = None
     """Of a pair as it is shown: "first", "second" or "neither"."""
     comment: str = ""
@@ -88,13 +104,36 @@ class SheetStore:
 
     def enrol(self, name: str) -> str:
         """A new rater, whatever the name. Returns their private code, of which a hash is kept."""
-        code = "".join(secrets.choice(LETTERS) for _ in range(CODE_LENGTH))
+        code = _private_code()
         with self._file.transaction(write=True) as db:
-            db.execute("insert into raters values (null, ?, ?, 0)", [name, _hashed(code)])
-        return "-".join(re.findall("....", code))
+            db.table("raters").insert({"name": name, "code": _hashed(code), "practised": 0})
+        return code
+
+    def join(self, progress: Progress, participant: str) -> str:
+        """As `enrol`, but once for each id. One who has answered nothing may start again."""
+        study, code = progress.study.name, _private_code()
+        query = """
+            select id, exists (select 1 from sheets where rater = id and state != 'open')
+            from raters where study = ? and name = ? collate nocase
+        """
+        with self._file.transaction(write=True) as db:
+            id, has_answered = db.execute(query, [study, participant]).fetchone() or (None, False)
+            if has_answered:
+                raise ValueError(
+                    "This id has already taken part. To go on, use the browser in which you "
+                    "began, or enter the private code that it showed."
+                )
+            if id:
+                db.execute("update raters set code = ? where id = ?", [_hashed(code), id])
+            elif progress.is_open:
+                row = {"name": participant, "code": _hashed(code), "practised": 0, "study": study}
+                db.table("raters").insert(row)
+            else:
+                raise ValueError("This study needs no more participants. Please return the task.")
+        return code
 
     def rater(self, code: str) -> Rater | None:
-        query = "select id, name, practised from raters where code = ?"
+        query = "select id, name, practised, study, completion from raters where code = ?"
         with self._file.transaction() as db:
             row = db.execute(query, [_hashed(code)]).fetchone()
         return Rater(*row) if row else None
@@ -148,26 +187,58 @@ class SheetStore:
                 return row[0]
             if not (item := db.execute(NEXT_ITEM, values | {"since": now - HELD_FOR}).fetchone()):
                 return None
-            (number,) = db.execute(f"select coalesce(max(number), 0) + 1 {own}", values).fetchone()
-            db.execute(
-                "insert into sheets values (?, ?, ?, ?, ?, 'open', ?, null, null, null, null, '')",
-                [rater.id, study.name, number, item[0], secrets.randbits(1), now],
-            )
-            return number
+            return _add_sheet(db, rater, study.name, item[0], now)
+
+    def deal_quota(self, rater: Rater, study: Study, crowd: Crowd) -> int | None:
+        """As `deal`, with the checks at random places. It marks a participant who has finished.
+
+        A flag does not count toward the quota, unless the study has nothing to put in its place
+        and they have rated more than they flagged.
+        """
+        query = """
+            select max(iif(state = 'open', number, null)), total(state = 'rated'),
+                total(state = 'flagged'), total(expected is not null)
+            from sheets join items on item = id where rater = ?
+        """
+        with self._file.transaction(write=True) as db:
+            number, rated, flagged, checks = db.execute(query, [rater.id]).fetchone()
+            if number and rated < crowd.size:
+                return number
+            now = self._clock()
+            if (left := crowd.size - int(rated)) > 0:
+                values = {"rater": rater.id, "study": study.name, "wanted": study.wanted}
+                values["since"], owed = now - HELD_FOR, crowd.checks - checks
+                for check in (secrets.randbelow(left) < owed, owed > 0):
+                    if item := db.execute(NEXT_OF_QUOTA, values | {"check": check}).fetchone():
+                        return _add_sheet(db, rater, study.name, item[0], now)
+            if left <= 0 or rated > flagged:
+                db.execute(
+                    "update raters set completion = coalesce(completion, ?) where id = ?",
+                    [_letters(COMPLETION_LENGTH), rater.id],
+                )
+        return None
 
     def show(self, rater: Rater, study: str, number: int) -> Sheet | None:
         """The time for a rating counts from the last showing."""
         query = """
             update sheets set shown = ? where rater = ? and study = ? and number = ?
-            returning item, swapped, state, g_coh, effectiveness, better, comment
+            returning item, swapped, state, scores, better, comment
         """
         with self._file.transaction(write=True) as db:
             if not (row := db.execute(query, [self._clock(), rater.id, study, number]).fetchone()):
                 return None
-            item, swapped, state, g_coh, effectiveness, better, comment = row
+            item, swapped, state, scores, better, comment = row
             dialogues = _dialogues(db, item, swapped)
-        answer = Answer(state, g_coh, effectiveness, _turned(better, swapped), comment)
+        answer = Answer(state, json.loads(scores), _turned(better, swapped), comment)
         return Sheet(number, dialogues, answer)
+
+    def dialogues(self, rater: Rater, study: str, number: int) -> tuple[Transcript, ...]:
+        """Those of a sheet, as they were shown. The time for its rating runs on."""
+        query = "select item, swapped from sheets where rater = ? and study = ? and number = ?"
+        with self._file.transaction() as db:
+            if not (row := db.execute(query, [rater.id, study, number]).fetchone()):
+                raise WithdrawnError(WITHDRAWN)
+            return _dialogues(db, *row)
 
     def answer(
         self, rater: Rater, study: str, number: int, answer: Answer, *, seen: str | None = None
@@ -180,27 +251,31 @@ class SheetStore:
         with self._file.transaction(write=True) as db:
             row = db.execute(f"select item, swapped, state from sheets {where}", key).fetchone()
             if not row or (seen is not None and seen != _digest(_dialogues(db, *row[:2]))):
-                raise WithdrawnError(
-                    "The last dialogue is no longer in the study, so your answer was not stored."
-                )
+                raise WithdrawnError(WITHDRAWN)
             item, swapped, state = row
             if answer.state == SKIPPED and state != OPEN:
                 return state
             elapsed = None if answer.state == SKIPPED else self._clock()
             db.execute(
-                "update sheets set state = ?, g_coh = ?, effectiveness = ?, better = ?, "
+                "update sheets set state = ?, scores = ?, better = ?, "
                 f"comment = ?, seconds = coalesce(seconds, max(0, ? - shown)) {where}",
                 [
-                    *(answer.state, answer.g_coh, answer.effectiveness),
+                    *(answer.state, json.dumps(answer.scores)),
                     *(_turned(answer.better, swapped), answer.comment, elapsed, *key),
                 ],
             )
-            count = "(select count(*) from sheets where item = id and state = ?)"
-            db.execute(
-                f"update items set rated = {count}, flagged = {count} where id = ?",
-                [RATED, FLAGGED, item],
-            )
+            recount(db, "id = ?", [item])
         return state
+
+
+def _add_sheet(db: Database, rater: Rater, study: str, item: int, now: float) -> int:
+    query = """
+        insert into sheets (rater, study, number, item, swapped, state, shown, comment)
+        select :rater, :study, coalesce(max(number), 0) + 1, :item, :swapped, 'open', :now, ''
+        from sheets where rater = :rater and study = :study returning number
+    """
+    values = {"rater": rater.id, "study": study, "item": item, "swapped": secrets.randbits(1)}
+    return db.execute(query, values | {"now": now}).fetchone()[0]
 
 
 def _dialogues(db: Database, item: int, swapped: bool) -> tuple[Transcript, ...]:
@@ -216,6 +291,14 @@ def _digest(dialogues: tuple[Transcript, ...]) -> str:
 
 def _turned(side: str | None, swapped: bool) -> str | None:
     return SIDES[1 - SIDES.index(side)] if swapped and side in SIDES else side
+
+
+def _letters(count: int) -> str:
+    return "".join(secrets.choice(LETTERS) for _ in range(count))
+
+
+def _private_code() -> str:
+    return "-".join(re.findall("....", _letters(CODE_LENGTH)))
 
 
 def _hashed(code: str) -> str:

@@ -3,14 +3,16 @@
 import json
 from collections import Counter
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import UTC, datetime
 
 from sqlite_utils import Database
 
 from chatbot.storage.database import DatabaseFile
+from chatbot.studies.crowd import Crowd
 from chatbot.studies.design import POOL, Item, Study
 from chatbot.studies.ratings import Rating
+from chatbot.studies.rubric import TOPKG, rubric_of
 from models.transcript import Transcript, transcript_of
 
 GIVEN = "given in (select id from own_scores where conversation = ?)"
@@ -22,6 +24,7 @@ class Progress:
     done: int
     """The ratings that count toward those wanted. An item that is given up counts as full."""
     total: int
+    crowd: Crowd | None = None
 
     @property
     def is_open(self) -> bool:
@@ -41,6 +44,9 @@ class StudyStore:
         self._file = file
 
     def create(self, study: Study, items: Sequence[Item]) -> None:
+        for number, item in enumerate(items, 1):
+            if not any(study.rubric.asked(item.first)):
+                raise ValueError(f"Dialogue {number} has no line by the bot for raters to score.")
         with self._file.transaction(write=True) as db:
             self._check_free(db, study.name)
             _add_study(db, study)
@@ -62,58 +68,53 @@ class StudyStore:
 
     def progress(self, name: str) -> Progress:
         query = """
-            select paired, wanted, closed, count(id) * wanted,
+            select paired, wanted, closed, rubric, count(id) * wanted,
                 total(iif(flagged >= wanted, wanted, min(rated, wanted)))
-            from studies left join items on study = name where name = ? group by name
+            from studies left join items on study = name and expected is null
+            where name = ? group by name
         """
+        terms = "select link, quota, checks, code from crowds where study = ?"
         with self._file.transaction() as db:
-            row = db.execute(query, [name]).fetchone()
+            row, crowd = (db.execute(sql, [name]).fetchone() for sql in (query, terms))
         if not row:
             names = ", ".join(self.names()) or "none yet"
             raise ValueError(f"There is no study {name!r}. The studies are: {names}.")
-        paired, wanted, closed, total, done = row
-        return Progress(Study(name, bool(paired), wanted, bool(closed)), int(done), total)
+        paired, wanted, closed, asked, total, done = row
+        rubric = rubric_of(json.loads(asked)) if asked else TOPKG
+        study = Study(name, bool(paired), wanted, bool(closed), rubric)
+        return Progress(study, int(done), total, crowd and Crowd(*crowd))
 
     def ratings(self, name: str) -> list[Rating]:
-        """Raters who gave the same name are told apart by a number."""
+        """One for each turn that was scored, and one for a whole dialogue. None is of a check."""
         self.progress(name)
         query = """
-            select item, rater, first, second, difficulty, g_coh, effectiveness, better, state,
-                seconds, comment
+            select item, rater, first, second, difficulty, scores, better, state, seconds, comment,
+                (sheets.study, rater) in (select study, rater from exclusions)
             from sheets join items on item = id
-            where sheets.study = ? and state in ('rated', 'flagged') order by item, rater
+            where sheets.study = ? and state in ('rated', 'flagged') and expected is null
+            order by item, rater
         """
         with self._file.transaction() as db:
-            rows = db.execute(query, [name]).fetchall()
-            raters = db.execute("select id, name from raters order by id").fetchall()
-        names, taken = {}, Counter[str]()
-        for id, typed in raters:
-            names[id] = typed
-            while taken[names[id].casefold()]:
-                taken[typed.casefold()] += 1
-                names[id] = f"{typed} ({taken[typed.casefold()]})"
-            taken[names[id].casefold()] += 1
+            rows, names = db.execute(query, [name]).fetchall(), rater_names(db, name)
         found = []
-        for item, rater, first, second, level, g_coh, effect, better, state, time, comment in rows:
+        for item, rater, first, second, level, scores, better, state, time, comment, out in rows:
             ours, theirs = parsed(first), parsed(second) if second else None
-            outcome = {"first": "win", "second": "loss", "neither": "tie"}.get(better, "")
             rating = Rating(
                 system=str(ours.system),
                 dialogue=str(item),
                 rater=names[rater],
-                g_coh=g_coh,
-                effectiveness=effect,
                 difficulty=level,
                 rival=str(theirs.system) if theirs else "",
-                outcome=outcome,
+                outcome={"first": "win", "second": "loss", "neither": "tie"}.get(better, ""),
                 flagged=state == "flagged",
                 seconds=round(time, 1),
                 comment=comment,
                 target=ours.target,
-                text=_text(ours),
                 rival_text=_text(theirs),
+                excluded=bool(out),
             )
-            found.append(rating)
+            for turn, given in _by_turn(json.loads(scores)).items():
+                found.append(replace(rating, scores=given, turn=turn, text=_text(ours, turn)))
         return found
 
     def score_own(self, conversation: str, since: int, score: OwnScore, item: Item) -> None:
@@ -160,12 +161,12 @@ class StudyStore:
     def own_scores(self, name: str) -> list[Rating]:
         """Of the conversations that visitors gave to this study, and of no others."""
         query = """
-            select items.id, first, g_coh, effectiveness
+            select items.id, first, json_object('g_coh', g_coh, 'effectiveness', effectiveness)
             from items join own_scores on given = own_scores.id where study = ?
         """
         with self._file.transaction() as db:
             rows = db.execute(query, [name]).fetchall()
-        return [Rating(str(parsed(first).system), str(id), "", *rest) for id, first, *rest in rows]
+        return [Rating(str(parsed(x).system), str(id), "", json.loads(s)) for id, x, s in rows]
 
     def _check_free(self, db: Database, name: str) -> None:
         if name == POOL.name or db.table("studies").count_where("name = ?", [name]):
@@ -176,9 +177,43 @@ def parsed(text: str) -> Transcript:
     return transcript_of(json.loads(text))
 
 
+def rater_names(db: Database, study: str) -> dict[int, str]:
+    """Raters who gave the same name are told apart by a number. A participant keeps their id."""
+    query = (
+        "select id, name from raters where study = ? or study is null order by study is null, id"
+    )
+    names, taken = {}, Counter[str]()
+    for id, typed in db.execute(query, [study]):
+        names[id] = typed
+        while taken[names[id].casefold()]:
+            taken[typed.casefold()] += 1
+            names[id] = f"{typed} ({taken[typed.casefold()]})"
+        taken[names[id].casefold()] += 1
+    return names
+
+
+def recount(db: Database, where: str, values: Sequence[object]) -> None:
+    """Brings items' counts up to date. An excluded rater's answers leave room for another's."""
+    count = """(
+        select count(*) from sheets where item = items.id and state = '{}'
+            and rater not in (select rater from exclusions where study = items.study)
+    )"""
+    rated, flagged = count.format("rated"), count.format("flagged")
+    db.execute(f"update items set rated = {rated}, flagged = {flagged} where {where}", values)
+
+
+def _by_turn(scores: dict[str, int]) -> dict[int | None, dict[str, int]]:
+    turns: dict[int | None, dict[str, int]] = {}
+    for key, score in scores.items():
+        name, _, turn = key.partition(".")
+        turns.setdefault(int(turn) if turn else None, {})[name] = score
+    return turns or {None: {}}
+
+
 def _add_study(db: Database, study: Study) -> None:
-    values = [study.name, datetime.now(UTC).isoformat(), study.paired, study.wanted]
-    db.execute("insert or ignore into studies values (?, ?, ?, ?, 0)", values)
+    rubric = None if study.rubric == TOPKG else study.rubric.to_json()
+    values = [study.name, datetime.now(UTC).isoformat(), study.paired, study.wanted, rubric]
+    db.execute("insert or ignore into studies values (?, ?, ?, ?, 0, ?)", values)
 
 
 def _add_items(db: Database, study: Study, items: Sequence[Item], given: int | None = None) -> None:
@@ -191,5 +226,6 @@ def _add_items(db: Database, study: Study, items: Sequence[Item], given: int | N
     )
 
 
-def _text(transcript: Transcript | None) -> str:
-    return "\n".join(f"{x.speaker}: {x.text}" for x in transcript.turns) if transcript else ""
+def _text(transcript: Transcript | None, last: int | None = None) -> str:
+    lines = transcript.turns[:last] if transcript else ()
+    return "\n".join(f"{line.speaker}: {line.text}" for line in lines)

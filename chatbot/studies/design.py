@@ -12,6 +12,7 @@ from pathlib import Path
 import numpy as np
 
 from chatbot.studies.blinding import alike
+from chatbot.studies.rubric import TOPKG, Rubric
 from kg.graph import BUILT_IN
 from kg.words import fold, known_spelling
 from models.corpora.dialogue_files import read_dialogue_file
@@ -31,6 +32,7 @@ class Study:
     wanted: int = 3
     """Ratings of each item."""
     closed: bool = False
+    rubric: Rubric = TOPKG
 
     def __post_init__(self) -> None:
         if not NAME.fullmatch(self.name):
@@ -38,6 +40,8 @@ class Study:
                 "A study's name is 1 to 64 letters, digits, spaces, dots and hyphens, "
                 "and begins with a letter or digit."
             )
+        if self.paired and self.rubric != TOPKG:
+            raise ValueError("A side-by-side study asks only which is better: it takes no rubric.")
 
 
 @dataclass(frozen=True)

@@ -1,19 +1,23 @@
 """A study's report as tables and as a chart, for the terminal and the page alike."""
 
 import io
+import json
+import math
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass
 
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-from chatbot.studies.ratings import MEASURES
-from chatbot.studies.statistics import Mean, Report, Scores
+from chatbot.studies.raters import Standing
+from chatbot.studies.rubric import TOPKG
+from chatbot.studies.statistics import Mean, Measure, Report, Scores
 
 TOO_FEW = "too little data"
 AGREEMENT = ("Fleiss' kappa", "Krippendorff's alpha")
 COLOURS = {"easy": "#8f8af7", "hard": "#e9a23b"}
 CHARTED = 60  # Bars.
+ABREAST = 3  # Measures side by side, in a table or a chart.
 
 
 @dataclass(frozen=True)
@@ -25,12 +29,43 @@ class Table:
 
 def summary(report: Report) -> str:
     time = "" if report.seconds is None else f" Median time for a rating: {report.seconds:.1f} s."
-    return f"Ratings: {report.ratings:,}. Raters: {report.raters:,}. Flags: {report.flagged}.{time}"
+    counts = f"Ratings: {report.ratings:,}. Raters: {report.raters:,}. Flags: {report.flagged}."
+    excluded = f" Excluded, and not counted: {report.excluded:,}." if report.excluded else ""
+    return counts + excluded + time
+
+
+def as_json(report: Report) -> str:
+    """TopKG's two measures always have their keys, for the programs that read them."""
+    record, usual = asdict(report), dict.fromkeys(question.name for question in TOPKG.questions)
+    for scores in (*record["systems"], *record["own_scores"]):
+        scores |= {name: scores["means"].get(name) for name in usual}
+    record |= {name: usual | record[name] for name in ("kappa", "alpha")}
+    return json.dumps(record, indent=1, allow_nan=False)
+
+
+def raters_table(standings: Sequence[Standing]) -> Table:
+    headers = ["Rater", "Ratings", "Flags", "Median s", "Minutes", "Agreement"]
+    rows = [
+        [
+            *(
+                s.rater,
+                s.ratings,
+                s.flags,
+                *("" if x is None else x for x in (s.seconds, s.minutes)),
+            ),
+            "" if s.agreement is None else f"{s.agreement:.0%}",
+            *(f"{s.failed} of {s.checks}" if s.checks else "", s.code, "yes" * s.excluded),
+        ]
+        for s in standings
+    ]
+    return Table("Raters", [*headers, "Checks failed", "Completion code", "Excluded"], rows)
 
 
 def tables(report: Report) -> Iterator[Table]:
     if report.systems:
-        yield _scores("Mean scores from 0 to 2, with 95% intervals", report.systems)
+        scale, *others = {measure.scale for measure in report.measures}
+        span = f" from {scale[0]} to {scale[1]}" if scale and not others else ""
+        yield _scores(f"Mean scores{span}, with 95% intervals", report.systems, report.measures)
     if report.win_rates:
         headers = ["System", "Against", "Targets", "Wins", "Ties", "Losses", "Win rate, %"]
         rows = [
@@ -43,28 +78,33 @@ def tables(report: Report) -> Iterator[Table]:
         yield Table("Side by side, a tie being half a win", [*headers, *AGREEMENT], rows)
     if report.systems:
         rows = [
-            [t, _number(report.kappa[n]), _number(report.alpha[n])] for n, t in MEASURES.items()
+            [m.title, _number(report.kappa[m.name]), _number(report.alpha[m.name])]
+            for m in report.measures
+            if m.name in report.kappa
         ]
         yield Table("Agreement", ["Measure", *AGREEMENT], rows)
     if report.own_scores:
-        yield _scores("Visitors' scores of their own chats, not counted above", report.own_scores)
+        title = "Visitors' scores of their own chats, not counted above"
+        yield _scores(title, report.own_scores, report.measures)
 
 
 def chart(report: Report) -> bytes | None:
     """A PNG, if there is anything to draw."""
     panels = [
-        (title, 2, [(s.system, s.difficulty, getattr(s, name)) for s in report.systems])
-        for name, title in MEASURES.items()
+        (m.title, m.scale, [(s.system, s.difficulty, s.means[m.name]) for s in report.systems])
+        for m in report.measures[:CHARTED]
     ]
     wins = [(f"{w.system} over {w.rival}", w.difficulty, w.rate) for w in report.win_rates]
-    if not (panels := [panel for panel in [*panels, ("Win rate", 1, wins)] if panel[2]]):
+    if not (panels := [panel for panel in [*panels, ("Win rate", (0, 1), wins)] if panel[2]]):
         return None
     height = 0.9 + 0.27 * min(CHARTED, max(len(bars) for *_, bars in panels))
-    figure, file = Figure(figsize=(9, height), layout="constrained"), io.BytesIO()
-    for number, (title, top, bars) in enumerate(panels, 1):
-        _draw(
-            figure.add_subplot(1, len(panels), number, title=title, xlim=(0, top)), bars[:CHARTED]
-        )
+    rows, columns = math.ceil(len(panels) / ABREAST), min(len(panels), ABREAST)
+    figure, file = Figure(figsize=(9, height * rows), layout="constrained"), io.BytesIO()
+    for number, (title, scale, bars) in enumerate(panels, 1):
+        axes = figure.add_subplot(rows, columns, number)
+        axes.set_title(title[:30], parse_math=False)
+        _draw(axes, bars[:CHARTED])
+        axes.set_xlim(scale)
     figure.savefig(file, format="png", dpi=110)
     return file.getvalue()
 
@@ -80,12 +120,20 @@ def _draw(axes: Axes, bars: Sequence[tuple[str, str, Mean | None]]) -> None:
     axes.set_ylim(len(bars) - 0.4, -0.6)
 
 
-def _scores(title: str, systems: Sequence[Scores]) -> Table:
+def _scores(title: str, systems: Sequence[Scores], measures: Sequence[Measure]) -> Table:
+    if len(measures) > ABREAST:
+        means = [
+            [m.title, s.system, s.difficulty, _mean(s.means[m.name])]
+            for m in measures
+            for s in systems
+        ]
+        return Table(title, ["Measure", "System", "Targets", "Mean"], means)
     rows = [
-        [s.system, s.difficulty, s.dialogues, s.ratings, _mean(s.g_coh), _mean(s.effectiveness)]
+        [s.system, s.difficulty, s.dialogues, s.ratings, *map(_mean, s.means.values())]
         for s in systems
     ]
-    return Table(title, ["System", "Targets", "Dialogues", "Ratings", *MEASURES.values()], rows)
+    headers = ["System", "Targets", "Dialogues", "Ratings", *(m.title for m in measures)]
+    return Table(title, headers, rows)
 
 
 def _number(value: float | None) -> str:

@@ -2,7 +2,7 @@
 
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -11,19 +11,31 @@ from statsmodels.stats.inter_rater import aggregate_raters, fleiss_kappa
 from statsmodels.stats.proportion import proportion_confint
 from statsmodels.stats.weightstats import DescrStatsW
 
-from chatbot.studies.ratings import MEASURES, OUTCOMES, SCORES, Rating
+from chatbot.studies.ratings import OUTCOMES, Rating
+from chatbot.studies.rubric import TOPKG, Question, Rubric, name_of
 
 MIN_FOR_INTERVAL = 5  # Dialogues.
 ALL = "all"
 
+Unit = tuple[object, int | None]
+"""What was rated: a dialogue, and a turn of it or None."""
+
 
 @dataclass(frozen=True)
 class Mean:
-    """Over dialogues, each counting once. The 95% interval is Student's, or Wilson's for wins."""
+    """Over dialogues or turns, each counting once, with its 95% interval."""
 
     mean: float
     low: float | None
     high: float | None
+
+
+@dataclass(frozen=True)
+class Measure:
+    name: str
+    title: str
+    scale: tuple[int, int] | None
+    """The lowest and the highest score, if they are known."""
 
 
 @dataclass(frozen=True)
@@ -32,8 +44,8 @@ class Scores:
     difficulty: str
     dialogues: int
     ratings: int
-    g_coh: Mean | None
-    effectiveness: Mean | None
+    means: dict[str, Mean | None]
+    """By the measure's name."""
 
 
 @dataclass(frozen=True)
@@ -55,8 +67,11 @@ class Report:
     ratings: int
     raters: int
     flagged: int
+    excluded: int
+    """Ratings and flags, which nothing else here counts."""
     seconds: float | None
     """The median time for a rating."""
+    measures: list[Measure]
     systems: list[Scores]
     win_rates: list[Wins]
     kappa: dict[str, float | None]
@@ -66,43 +81,68 @@ class Report:
     notes: list[str]
 
 
-def report(ratings: Sequence[Rating], own: Sequence[Rating] = ()) -> Report:
-    counted = [rating for rating in ratings if not rating.flagged]
+def report(ratings: Sequence[Rating], own: Sequence[Rating] = (), rubric: Rubric = TOPKG) -> Report:
+    kept = [rating for rating in ratings if not rating.excluded]
+    counted = [rating for rating in kept if not rating.flagged]
     pairs = [_in_order(rating) for rating in counted if rating.outcome]
-    scored = [r for r in counted if r.g_coh is not None or r.effectiveness is not None]
+    scored = [_completed(rating, rubric) for rating in counted if rating.scores]
     kappa, alpha, notes = {}, {}, []
-    for name, title in MEASURES.items():
-        kappa[name], alpha[name], note = _agreement(_by_dialogue(scored, name), interval_distance)
-        notes += [f"{title}: {note}"] if note and scored else []
+    for question in rubric.questions:
+        name, answers = question.name, _answers(scored, question.name).values()
+        kappa[name], alpha[name], note = _agreement(list(answers), interval_distance)
+        note = note.replace("dialogues", "turns") if question.per_turn else note
+        notes += [f"{question.title}: {note}"] if note and scored else []
     if not (scored or pairs):
         notes.append("There are no ratings yet.")
-    systems, wins = _scores(scored), list(_wins(pairs))
-    means = [m for s in systems for m in (s.g_coh, s.effectiveness)] + [w.rate for w in wins]
+    measures = [_measure(question) for question in rubric.questions]
+    if rubric.average:
+        measures.append(_measure(replace(rubric.questions[0], title=rubric.average)))
+    systems, wins = _scores(scored, measures), list(_wins(pairs))
+    means = [mean for s in systems for mean in s.means.values()] + [w.rate for w in wins]
     if any(mean and mean.low is None for mean in means):
         notes.append(
             f"A mean of under {MIN_FOR_INTERVAL} dialogues, or of equal scores, has no interval."
         )
-    times = [r.seconds for r in (*scored, *pairs) if r.seconds is not None]
+    sheets = {rating.sheet: rating.seconds for rating in (*scored, *pairs)}
+    times = [seconds for seconds in sheets.values() if seconds is not None]
     return Report(
-        ratings=len({(r.system, r.rival, r.dialogue, r.rater) for r in (*scored, *pairs)}),
-        raters=len({rating.rater for rating in ratings}),
-        flagged=len(ratings) - len(counted),
+        ratings=len(sheets),
+        raters=len({rating.rater for rating in kept}),
+        flagged=len(kept) - len(counted),
+        excluded=len({rating.sheet for rating in ratings if rating.excluded}),
         seconds=float(np.median(times)) if times else None,
+        measures=measures,
         systems=systems,
         win_rates=wins,
         kappa=kappa,
         alpha=alpha,
-        own_scores=_scores(own),
+        own_scores=_scores(own, measures),
         notes=notes,
     )
 
 
-def _scores(ratings: Sequence[Rating]) -> list[Scores]:
+def _measure(question: Question) -> Measure:
+    scores = question.scores
+    return Measure(question.name, question.title, (scores[0], scores[-1]) if scores else None)
+
+
+def _completed(rating: Rating, rubric: Rubric) -> Rating:
+    """With the scores that follow from the others."""
+    scores = dict(rating.scores)
+    for question in rubric.questions:
+        if question.needs and rubric.is_moot(question, None, scores):
+            scores[question.name] = question.lowest
+    parts = [scores.get(question.name) for question in rubric.questions if question.labels]
+    if rubric.average and None not in parts:
+        scores[name_of(rubric.average)] = sum(filter(None, parts)) / len(parts)
+    return replace(rating, scores=scores)
+
+
+def _scores(ratings: Sequence[Rating], measures: Sequence[Measure]) -> list[Scores]:
     return [
         Scores(
-            *(system, level, len({rating.dialogue for rating in found}), len(found)),
-            _mean(_by_dialogue(found, "g_coh")),
-            _mean(_by_dialogue(found, "effectiveness")),
+            *(system, level, len({r.dialogue for r in found}), len({r.sheet for r in found})),
+            {m.name: _mean(_answers(found, m.name), m.scale) for m in measures},
         )
         for (system, _), level, found in _groups(ratings)
     ]
@@ -111,7 +151,7 @@ def _scores(ratings: Sequence[Rating]) -> list[Scores]:
 def _wins(ratings: Sequence[Rating]) -> Iterator[Wins]:
     """Agreement is for one pair of systems at a time, as "win" means something else in each."""
     for (system, rival), level, found in _groups(ratings):
-        count, pairs = Counter(rating.outcome for rating in found), _by_dialogue(found, "outcome")
+        count, pairs = Counter(r.outcome for r in found), list(_answers(found, None).values())
         won = sum(np.mean([OUTCOMES[outcome] for outcome in outcomes]) for outcomes in pairs)
         low, high = None, None
         if len(pairs) >= MIN_FOR_INTERVAL:
@@ -142,24 +182,33 @@ def _in_order(rating: Rating) -> Rating:
     if rating.system <= rating.rival:
         return rating
     outcome = {"win": "loss", "loss": "win"}.get(rating.outcome, rating.outcome)
-    swapped: dict[str, Any] = {"system": rating.rival, "rival": rating.system, "outcome": outcome}
-    return Rating(**vars(rating) | swapped)
+    return replace(rating, system=rating.rival, rival=rating.system, outcome=outcome)
 
 
-def _by_dialogue(ratings: Iterable[Rating], measure: str) -> list[list[Any]]:
-    found: dict[tuple[str, str, str], list[Any]] = {}
+def _answers(ratings: Iterable[Rating], name: str | None) -> dict[Unit, list[Any]]:
+    """The raters' scores on one measure, or with no name their outcomes."""
+    found: dict[Unit, list[Any]] = {}
     for r in ratings:
-        if (value := getattr(r, measure)) is not None:
-            found.setdefault((r.system, r.rival, r.dialogue), []).append(value)
-    return list(found.values())
+        if (value := r.scores.get(name) if name else r.outcome) is not None:
+            found.setdefault((r.sheet[:3], r.turn), []).append(value)
+    return found
 
 
-def _mean(dialogues: Sequence[Sequence[float]]) -> Mean | None:
-    means = np.array([sum(values) / len(values) for values in dialogues])
-    if len(means) < MIN_FOR_INTERVAL or np.ptp(means) < 1e-9:
-        return Mean(float(means.mean()), None, None) if len(means) else None
-    low, high = np.clip(DescrStatsW(means).tconfint_mean(), 0, max(SCORES))
-    return Mean(float(means.mean()), float(low), float(high))
+def _mean(answers: dict[Unit, list[float]], scale: tuple[int, int] | None) -> Mean | None:
+    """The interval is Student's over dialogues, as the turns of one are not independent."""
+    dialogues: dict[object, list[float]] = {}
+    for (dialogue, _), values in answers.items():
+        dialogues.setdefault(dialogue, []).append(sum(values) / len(values))
+    if not dialogues:
+        return None
+    sums, sizes = np.array([(sum(turns), len(turns)) for turns in dialogues.values()]).T
+    mean = float(sums.sum() / sizes.sum())
+    # A ratio, linearised. Where each dialogue has one score, these are just the scores.
+    shares = mean + (sums - mean * sizes) / sizes.mean()
+    if len(shares) < MIN_FOR_INTERVAL or np.ptp(shares) < 1e-9:
+        return Mean(mean, None, None)
+    low, high = np.clip(DescrStatsW(shares).tconfint_mean(), *(scale or (-np.inf, np.inf)))
+    return Mean(mean, float(low), float(high))
 
 
 def _agreement(

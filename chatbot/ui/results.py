@@ -9,6 +9,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from urllib.parse import quote
 
+from chatbot.storage.crowds import CrowdStore
 from chatbot.storage.studies import StudyStore
 from chatbot.ui.panels import render
 
@@ -62,7 +63,9 @@ def _is_same(given: object, wanted: object) -> bool:
     return hmac.compare_digest(repr(given).encode(), repr(wanted).encode())
 
 
-def results_panel(studies: StudyStore, gate: Gate, secret: str, sent: Mapping[str, str]) -> str:
+def results_panel(
+    studies: StudyStore, crowds: CrowdStore, gate: Gate, secret: str, sent: Mapping[str, str]
+) -> str:
     """Results name systems and raters, so each request must bring the secret or the log-in."""
     is_logged_in, names = gate.admits_login(sent), studies.names()
     if not (is_logged_in or gate.admits_link(secret)):
@@ -74,11 +77,15 @@ def results_panel(studies: StudyStore, gate: Gate, secret: str, sent: Mapping[st
     progress = studies.progress(sent.get("study") or names[0])
     name = progress.study.name
     login = {key: sent[key] for key in ("name", "password")} if is_logged_in else {}
+    if (action := sent.get("action")) in ("exclude", "include"):
+        crowds.exclude(name, [sent.get("rater", "")], undo=action == "include")
+        progress = studies.progress(name)
 
     from chatbot.studies import display, statistics  # Their libraries are slow to import.
 
     ratings = studies.ratings(name)
-    report = statistics.report(ratings, studies.own_scores(name))
+    report = statistics.report(ratings, studies.own_scores(name), progress.study.rubric)
+    remarks = {r.sheet: r for r in ratings if r.comment or r.flagged}.values()
     chart = display.chart(report)
     return render(
         "results.html",
@@ -89,5 +96,6 @@ def results_panel(studies: StudyStore, gate: Gate, secret: str, sent: Mapping[st
         tables=list(display.tables(report)),
         notes=report.notes,
         chart=chart and base64.b64encode(chart).decode(),
-        remarks=[rating for rating in ratings if rating.comment or rating.flagged][:SHOWN_COMMENTS],
+        raters=display.raters_table(crowds.standings(name)),
+        remarks=list(remarks)[:SHOWN_COMMENTS],
     )

@@ -6,10 +6,11 @@ from typing import Any
 import gradio as gr
 
 from chatbot.bot import Bot
+from chatbot.storage.crowds import CrowdStore
 from chatbot.storage.sheets import SheetStore
 from chatbot.studies.design import STARTER, STARTER_FILE, items_of, read_dialogues
 from chatbot.ui.errors import REFUSALS, for_visitor
-from chatbot.ui.rating import Sitting
+from chatbot.ui.rating import CrowdSitting, Sitting
 from chatbot.ui.results import Gate, results_panel
 from chatbot.ui.visit import owner_of
 from chatbot.ui.widgets import QUIET, fields, panel, warn
@@ -23,6 +24,7 @@ class StudyTabs:
         self, bot: Bot, page: gr.Blocks, chats: gr.BrowserState, rater: gr.BrowserState, gate: Gate
     ) -> None:
         self._studies, self._sheets, self._gate = bot.studies, SheetStore(bot.database), gate
+        self._crowds = CrowdStore(bot.database)
         if not self._studies.names():
             with suppress(ValueError):  # Another process has just made it.
                 self._studies.create(STARTER, items_of(read_dialogues(STARTER_FILE), paired=False))
@@ -35,9 +37,9 @@ class StudyTabs:
             script = (FOLDER / "rate.js").read_text("utf-8")
             gr.HTML(js_on_load=script, server_functions=[rate], apply_default_css=False)
         with gr.Tab("Results", id="results", render_children=True) as results_tab:
-            results, secret = panel(), gr.Textbox(visible=False)
+            results, secret = panel(script="publish.js"), gr.Textbox(visible=False)
         rate_tab.select(None, [rater, chats], js=OPEN_RATING)
-        page.load(None, js="() => segue.followResultsLink()")
+        page.load(None, js="() => { segue.followResultsLink(); segue.followStudyLink(); }")
         gr.on(
             [results_tab.select, results.submit],
             self._results,
@@ -52,7 +54,13 @@ class StudyTabs:
         given = request["fields"] if isinstance(request.get("fields"), dict) else {}
         sent = {name: value for name, value in given.items() if isinstance(value, str)}
         try:
-            (sitting := Sitting(self._studies, self._sheets, request.get("saved"), sent)).act()
+            stores, saved = (self._studies, self._sheets), request.get("saved")
+            sitting = (
+                CrowdSitting(*stores, self._crowds, saved, sent)
+                if "link" in sent
+                else Sitting(*stores, saved, sent)
+            )
+            sitting.act()
             html = sitting.panel(owner_of(request.get("chats")))
         except REFUSALS as error:
             return {"refusal": for_visitor(error)}
@@ -60,7 +68,9 @@ class StudyTabs:
 
     def _results(self, secret: str | None, event: gr.EventData) -> Any:
         try:
-            return results_panel(self._studies, self._gate, secret or "", fields(event))
+            return results_panel(
+                self._studies, self._crowds, self._gate, secret or "", fields(event)
+            )
         except REFUSALS as error:
             warn(error)
             return gr.skip()

@@ -76,7 +76,12 @@ def test_expiry_takes_a_given_copy_and_its_ratings_and_leaves_a_studys_own(file,
     studies.create(study := Study("mine", False, 1), [made])
     rater = sheets.rater(sheets.enrol("Bob"))
     for each in (POOL, study):
-        sheets.answer(rater, each.name, sheets.deal(rater, each, ""), Answer(RATED, 1, 1))
+        sheets.answer(
+            rater,
+            each.name,
+            sheets.deal(rater, each, ""),
+            Answer(RATED, {"g_coh": 1, "effectiveness": 1}),
+        )
     assert len(studies.ratings("pool")) == 1
     store.expire(ago(30))
     assert (len(studies.ratings("pool")), len(studies.ratings("mine"))) == (0, 1)

@@ -93,10 +93,9 @@ def test_workspaces_and_studies_of_format_4_open_whole(home):
     assert space.changes.examples == space.report.examples == ["my zorblat"]
     assert (space.model.head.memory.mean(), space.model.head.keys.mean()) == (1, 0.5)
     (rating,) = bot.studies.ratings("s")
-    assert (rating.system, rating.g_coh, rating.effectiveness, rating.comment) == (
+    assert (rating.system, rating.scores, rating.comment) == (
         "blurt",
-        2,
-        1,
+        {"g_coh": 2, "effectiveness": 1},
         "fine",
     )
     assert SheetStore(bot.database).rater("A" * 16).name == rating.rater == "Ann"

@@ -5,11 +5,22 @@ import json
 import pytest
 
 from chatbot.studies import display
-from chatbot.studies.ratings import Rating, read_ratings, write_ratings
+from chatbot.studies.exports import read_export
+from chatbot.studies.ratings import Rating, write_ratings
 from chatbot.studies.statistics import report
 
 HEADER = "system,dialogue,rater,g_coh,effectiveness\n"
 CLEAN = HEADER + "a,1,Ann,2,1\na,1,Bob,2,0\nb,1,Ann,0,1\nb,1,Bob,1,1\n"
+QUESTIONS = ["g_coh", "effectiveness"]
+
+
+def rated(system, dialogue, rater, g_coh=None, effectiveness=None, difficulty="", **rest):
+    scores = {n: x for n, x in zip(QUESTIONS, (g_coh, effectiveness), strict=True) if x is not None}
+    return Rating(system, dialogue, rater, scores, difficulty, **rest)
+
+
+def read_ratings(path):
+    return read_export(path).ratings
 
 
 def saved(folder, text, name="ratings.csv"):
@@ -34,7 +45,7 @@ def test_fleiss_kappa_of_feds_real_ratings(segue, data, tmp_path):
 def test_where_raters_differ_in_number_alpha_follows_its_formula():
     units = [[0, 0, 1], [2, 2], [1, 2, 2, 2], [0]]
     found = report(
-        [Rating("a", str(d), str(r), x) for d, u in enumerate(units) for r, x in enumerate(u)]
+        [rated("a", str(d), str(r), x) for d, u in enumerate(units) for r, x in enumerate(u)]
     )
     values = [x for unit in units[:3] for x in unit]
     within = sum((a - b) ** 2 / (len(u) - 1) for u in units[:3] for a in u for b in u)
@@ -44,38 +55,40 @@ def test_where_raters_differ_in_number_alpha_follows_its_formula():
 
 
 def test_one_extra_rating_does_not_take_away_the_kappa():
-    ratings = [Rating("a", str(d), r, (d + (r == "z")) // 2) for d in range(4) for r in "xyz"]
-    found = report([*ratings, Rating("a", "0", "late", 0)])
+    ratings = [rated("a", str(d), r, (d + (r == "z")) // 2) for d in range(4) for r in "xyz"]
+    found = report([*ratings, rated("a", "0", "late", 0)])
     assert found.kappa["g_coh"] == report(ratings[3:]).kappa["g_coh"] > 0
     assert "kappa is of the 3 dialogues that have 3 raters" in found.notes[0]
 
 
 def test_unanimous_raters_give_no_interval_of_zero_width():
-    found = report([Rating("a", str(n), "x", 2, rival="b", outcome="win") for n in range(5)])
-    assert found.systems[0].g_coh.low is None
+    found = report([rated("a", str(n), "x", 2, rival="b", outcome="win") for n in range(5)])
+    assert found.systems[0].means["g_coh"].low is None
     assert found.win_rates[0].rate.low == pytest.approx(0.566, abs=1e-3)
 
 
 @pytest.mark.parametrize("kind", [".csv", ".tsv", ".xlsx"])
 def test_an_export_with_dialogues_in_it_reads_back(tmp_path, kind):
     text = "bot: oh, well, hm\x1b\nuser: a, b, c\n" * 9
-    ratings = [Rating("a", str(n), "Ann", 1, 2, text=text) for n in range(4)]
-    path = saved(tmp_path, write_ratings(ratings, kind), f"ratings{kind}")
-    assert read_ratings(path) == [Rating("a", str(n), "Ann", 1, 2) for n in range(4)]
+    ratings = [rated("a", str(n), "Ann", 1, 2, text=text) for n in range(4)]
+    path = saved(tmp_path, write_ratings(ratings, QUESTIONS, kind), f"ratings{kind}")
+    assert read_ratings(path) == [rated("a", str(n), "Ann", 1, 2) for n in range(4)]
 
 
 def test_means_count_each_dialogue_once_and_part_easy_from_hard():
-    easy = [Rating("a", str(n), "Ann", x, 2, "easy") for n, x in enumerate([0, 1, 1, 1, 2])]
-    hard = [Rating("a", "9", rater, 2, 0, "hard") for rater in "xyz"]
-    first, second, both = report([*easy, *hard, Rating("a", "8", "x", flagged=True)]).systems
-    assert vars(first.g_coh) == pytest.approx({"mean": 1, "low": 0.122, "high": 1.878}, abs=1e-3)
-    assert (second.difficulty, second.ratings, second.g_coh.low) == ("hard", 3, None)
-    assert both.g_coh.mean == pytest.approx(7 / 6)
+    easy = [rated("a", str(n), "Ann", x, 2, "easy") for n, x in enumerate([0, 1, 1, 1, 2])]
+    hard = [rated("a", "9", rater, 2, 0, "hard") for rater in "xyz"]
+    first, second, both = report([*easy, *hard, rated("a", "8", "x", flagged=True)]).systems
+    assert vars(first.means["g_coh"]) == pytest.approx(
+        {"mean": 1, "low": 0.122, "high": 1.878}, abs=1e-3
+    )
+    assert (second.difficulty, second.ratings, second.means["g_coh"].low) == ("hard", 3, None)
+    assert both.means["g_coh"].mean == pytest.approx(7 / 6)
 
 
 def test_a_win_rate_counts_a_tie_as_half_whichever_system_is_named_first():
     rows = [("a", "b", "win"), ("b", "a", "loss"), ("a", "b", "tie"), ("b", "a", "win")]
-    ratings = [Rating(s, str(n), "Ann", rival=r, outcome=o) for n, (s, r, o) in enumerate(rows)]
+    ratings = [rated(s, str(n), "Ann", rival=r, outcome=o) for n, (s, r, o) in enumerate(rows)]
     (wins,) = report(ratings).win_rates
     assert (wins.system, wins.wins, wins.ties, wins.losses, wins.rate.mean) == ("a", 2, 1, 1, 0.625)
     assert display.chart(report(ratings)).startswith(b"\x89PNG")
@@ -134,20 +147,20 @@ def test_a_bad_ratings_file_is_explained(tmp_path, text, cause):
 def test_a_number_is_read_however_a_program_wrote_it(tmp_path, cell):
     text = f"system;dialogue;rater;g_coh;flagged;seconds\na;1;Ann;2.00E+00;1.0;{cell}\n"
     (rating,) = read_ratings(saved(tmp_path, text))
-    assert rating == Rating("a", "1", "Ann", 2, flagged=True, seconds=1250.5)
+    assert rating == rated("a", "1", "Ann", 2, flagged=True, seconds=1250.5)
 
 
 @pytest.mark.parametrize("cell", ["NaN", "nan", "NA", "#N/A", "<NA>", "NULL", "None", "-"])
 def test_a_mark_for_a_missing_value_is_an_empty_cell(tmp_path, cell):
     text = f"{HEADER.strip()},difficulty,rival,outcome,flagged,seconds\na,1,Nan,2" + f",{cell}" * 6
-    assert read_ratings(saved(tmp_path, text)) == [Rating("a", "1", "Nan", 2)]
+    assert read_ratings(saved(tmp_path, text)) == [rated("a", "1", "Nan", 2)]
 
 
 def test_names_and_comments_stay_text_in_a_spreadsheet_and_read_back(tmp_path):
-    rating = Rating("a", "1", "=cmd()", 2, 1, "easy", seconds=3.5, comment='-1, "odd"; @x')
-    data = write_ratings([rating], ".csv")
+    rating = rated("a", "1", "=cmd()", 2, 1, "easy", seconds=3.5, comment='-1, "odd"; @x')
+    data = write_ratings([rating], QUESTIONS, ".csv")
     assert data.decode().startswith(HEADER.strip())
     (row,) = csv.DictReader(io.StringIO(data.decode()))
     assert row["rater"][0] == row["comment"][0] == "'"
     assert read_ratings(saved(tmp_path, data)) == [rating]
-    assert json.loads(write_ratings([rating], ".jsonl"))["rater"] == "=cmd()"
+    assert json.loads(write_ratings([rating], QUESTIONS, ".jsonl"))["rater"] == "=cmd()"

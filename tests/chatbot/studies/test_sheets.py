@@ -20,7 +20,7 @@ from chatbot.storage.studies import StudyStore
 from chatbot.studies.design import Study, items_of
 from models.transcript import Line, Transcript
 
-GOOD = Answer(RATED, 2, 1)
+GOOD = Answer(RATED, {"g_coh": 2, "effectiveness": 1})
 RATE_FOREVER = """
 import pathlib, sys
 from chatbot.storage.database import DatabaseFile
@@ -30,7 +30,7 @@ from chatbot.studies.design import Study
 sheets = SheetStore(DatabaseFile(pathlib.Path(sys.argv[1])))
 rater = sheets.rater(sheets.enrol("Ann"))
 while number := sheets.deal(rater, Study("s"), ""):
-    sheets.answer(rater, "s", number, Answer("rated", 1, 1, comment=str(number)))
+    sheets.answer(rater, "s", number, Answer("rated", {"g_coh": 1}, comment=str(number)))
     print(number, flush=True)
 """
 
@@ -109,9 +109,14 @@ def test_a_dialogue_that_a_rater_walked_away_from_goes_to_another(room):
 def test_a_correction_replaces_the_rating_and_keeps_its_time(room):
     room = room(1)
     room.sheets.deal(ann := room.rater(), room.study, "")
-    for room.now, answer in ((7, GOOD), (8, GOOD), (9, Answer(RATED, 0, 0)), (10, Answer(SKIPPED))):
+    for room.now, answer in (
+        (7, GOOD),
+        (8, GOOD),
+        (9, Answer(RATED, {"g_coh": 0, "effectiveness": 0})),
+        (10, Answer(SKIPPED)),
+    ):
         room.sheets.answer(ann, "s", 1, answer)
-    assert [(r.g_coh, r.seconds) for r in room.studies.ratings("s")] == [(0, 7)]
+    assert [(r.scores["g_coh"], r.seconds) for r in room.studies.ratings("s")] == [(0, 7)]
     with pytest.raises(ValueError, match="no longer in the study"):
         room.sheets.answer(room.rater(), "s", 1, GOOD)
 

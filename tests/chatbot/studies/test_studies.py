@@ -127,9 +127,9 @@ def test_a_chat_joins_the_pool_only_by_choice_and_leaves_with_its_owners_word(bo
     assert sheets.deal(rater, POOL, "ann") is None
     (shown,) = sheets.show(rater, "pool", sheets.deal(rater, POOL, "bob")).dialogues
     assert [line.text for line in shown.turns] == ["my secret is that i hum", "do you like tea?"]
-    sheets.answer(rater, "pool", 1, Answer(RATED, 0, 0))
+    sheets.answer(rater, "pool", 1, Answer(RATED, {"g_coh": 0, "effectiveness": 0}))
     found = report(bot.studies.ratings("pool"), bot.studies.own_scores("pool"))
-    assert [scores.g_coh.mean for scores in (*found.systems, *found.own_scores)] == [0, 2]
+    assert [scores.means["g_coh"].mean for scores in (*found.systems, *found.own_scores)] == [0, 2]
     bot.store.delete("ann")
     assert bot.studies.progress("pool").total == 0
     assert not bot.studies.ratings("pool")

@@ -2,10 +2,12 @@ import gradio as gr
 import pytest
 from playwright.sync_api import expect
 
+from chatbot.storage.crowds import CrowdStore
 from chatbot.storage.database import DatabaseFile
 from chatbot.storage.sheets import SheetStore
 from chatbot.storage.studies import OwnScore, StudyStore
 from chatbot.studies.design import Item, Study, items_of
+from chatbot.studies.rubric import SSA
 from chatbot.ui.page import build_page, launch
 from chatbot.ui.results import SECRET_FILE, results_link, stored_secret
 from models.transcript import Line, Transcript
@@ -62,6 +64,11 @@ def another_tab(page):
 def reopen(page, then):
     page.reload()
     tab(page, "Rate")
+    press(page, then=then)
+
+
+def reload(page, then):
+    page.reload()
     press(page, then=then)
 
 
@@ -140,6 +147,49 @@ def test_two_dialogues_are_compared_side_by_side_or_flagged(visit, studies):
     assert found == {("hush-bad", "loss", False), ("hush-bad", "", True)}
 
 
+def test_a_crowd_rates_each_turn_by_its_link_and_the_operator_excludes_one(visit, site, studies):
+    lines = [("user", "Hello there"), ("bot", "Hi, how are you?"), ("bot", "Do you like tea?")]
+    dialogue = Transcript("tea", tuple(Line(*line) for line in lines), "hush")
+    studies.create(Study("paid", rubric=SSA), items_of([dialogue], paired=False))
+    crowds = CrowdStore(DatabaseFile(site.home / "segue.db"))
+    address = crowds.link("paid", checks=1, code="C0DE<b>").address
+
+    (ann := visit()).goto(f"{site.url}?PROLIFIC_PID=5f3a&STUDY_ID=1{address}")
+    expect(ann.get_by_label("Your Prolific or")).to_have_value("5f3a")
+    expect(ann.get_by_role("tab", name="Chat")).to_be_hidden()
+    press(ann, "Enter", then="rated 0 of 2")
+    for then in ("rated 1 of 2", "You have finished"):
+        reload(ann, "Number")
+        assert "C0DE" not in ann.content()
+        is_real = "do you like tea?" in ann.locator(".dialogues").inner_text()
+        press(ann, *("1011" if is_real else "00"), "Enter", then=then)
+    reload(ann, "C0DE<b>")
+
+    (eve := visit(width=390)).goto(site.url + address)
+    eve.get_by_label("Your Prolific or").fill("5F3A")
+    press(eve, "Enter", then="already taken part")
+    eve.get_by_label("Your Prolific or").fill("A2EVE")
+    press(eve, "Enter", then="rated 0 of 2")
+    press(eve, "1", "1", "0", then="Number 1.")
+    reload(eve, "Number 1.")
+    assert entered(eve) == ("1", "1", "0", "")
+    expect(eve.locator(".scale:disabled")).to_have_count(1)
+    assert eve.evaluate("document.documentElement.scrollWidth <= innerWidth")
+    press(eve, "Enter", then="rated 1 of 2")
+
+    (other := visit()).goto(f"{site.url}{address}?workerId=A2EVE&assignmentId=1")
+    other.get_by_label("Begun in another browser").fill(eve.locator(".who code").text_content())
+    press(other, "Enter", then="rated 1 of 2")
+    press(other, *"110", "Enter", then="C0DE<b>")
+
+    ann.goto(results_link(site.url, stored_secret(site.home)))
+    expect(ann.get_by_label("The link for participants")).to_have_value(site.url + address)
+    expect(ann.locator(".raters tr", has_text="A2EVE")).to_contain_text("1 of 1")
+    click(ann, "Exclude A2EVE")
+    expect(ann.locator(".results")).to_contain_text("Excluded, and not counted: 1.")
+    expect(ann.locator(".results tr", has_text="hush")).to_contain_text("0.75")
+
+
 def test_a_visitor_scores_their_chat_and_then_gives_it_to_the_pool(visit, studies):
     page = visit("tea")
     say(page, "I like tea")
@@ -162,7 +212,7 @@ def test_a_visitor_scores_their_chat_and_then_gives_it_to_the_pool(visit, studie
 
 def test_a_closed_pool_says_so_and_the_scores_stay(visit, site, studies):
     with DatabaseFile(site.home / "segue.db").transaction(write=True) as db:
-        db.execute("insert into studies values ('pool', '', 0, 3, 1)")
+        db.execute("insert into studies values ('pool', '', 0, 3, 1, null)")
     say(page := visit("tea"), "I like tea")
     page.get_by_text("Score this chat").click()
     for scale in page.locator(".own .scale").all():
@@ -247,7 +297,9 @@ def test_a_draft_outlives_back_a_lost_connection_and_a_reload(visit, site, studi
     assert entered(page) == ("2", "1", "odd")
     press(page, "Enter", then="Number 3.")
     assert entered(page) == ("",)
-    found = {(r.g_coh, r.effectiveness, r.comment) for r in studies.ratings("drafts")}
+    found = {
+        (r.scores["g_coh"], r.scores["effectiveness"], r.comment) for r in studies.ratings("drafts")
+    }
     assert found == {(1, 0, ""), (2, 1, "odd")}
 
 
