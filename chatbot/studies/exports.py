@@ -176,7 +176,9 @@ def _records(item: dict[str, Any], number: int, has_both: bool) -> Iterator[dict
         given = annotations if isinstance(annotations, dict) else item
         lists = {key: x for key, value in given.items() if isinstance(x := _parsed(value), list)}
         level = "Turn: " if has_both and "response" in item else ""
-        known = {k: x for k, x in item.items() if column_of(k) in ("system", "difficulty")}
+        known = {k: x for k, x in item.items() if column_of(k) == "system"}
+        if corpus := item.get("Dataset"):  # GRADE's systems were each trained on several.
+            known = {key: f"{name} ({corpus})" for key, name in known.items()}
         for place, scores in enumerate(zip_longest(*lists.values())):
             answers = {f"Answer.{level}{key}": x for key, x in zip(lists, scores, strict=True)}
             yield known | {"dialogue": number, "rater": f"{UNNAMED}{place}"} | answers

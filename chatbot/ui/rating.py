@@ -1,6 +1,6 @@
 """What a rater can do in the Rate tab, and what it then shows."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from contextlib import suppress
 from dataclasses import replace
 
@@ -76,7 +76,7 @@ class Sitting:
         """`owner` is the browser's, whose own chats it is not given."""
         if not (rater := self._rater(self._code)):
             return self._render(TOPKG)
-        studies = self._offered(rater)
+        studies = self._offered(rater, self._studies.names())
         progress = self._choose(studies)
         rubric = progress.study.rubric if progress else TOPKG
         if rubric == TOPKG and rater.practised < len(PRACTICE):
@@ -104,16 +104,15 @@ class Sitting:
     def _enrol(self, name: str) -> str:
         return self._sheets.enrol(one_line(name, "name", MAX_NAME))
 
-    def _offered(self, rater: Rater) -> list[Progress]:
+    def _offered(self, rater: Rater, names: Iterable[str]) -> list[Progress]:
         """A study with a link is for those who have it, and any rater who began before."""
-        studies = map(self._studies.progress, self._studies.names())
+        studies = map(self._studies.progress, names)
         return [p for p in studies if not p.crowd or self._sheets.tally(rater, p.study.name)]
 
     def _answered(self, rater: Rater) -> Study:
         """The study that the page showed."""
-        for progress in self._offered(rater):
-            if progress.study.name == self._sent.get("study"):
-                return progress.study
+        if found := self._offered(rater, {self._sent.get("study", "")} & {*self._studies.names()}):
+            return found[0].study
         raise ValueError("That study is not offered here. Reload the page.")
 
     def _work(self, rater: Rater, action: str) -> None:

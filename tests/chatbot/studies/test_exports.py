@@ -135,6 +135,13 @@ def test_feds_file_is_read_as_it_is_with_turns_apart_from_dialogues(data):
         assert meena[name]["mean"] == pytest.approx(sum(scores) / len(scores))
 
 
+def test_grades_systems_are_kept_apart_by_their_data_set(data):
+    ratings = read_export(data / "ratings/grade_human_judgement.json").ratings
+    first = [r.scores["humanscores"] for r in ratings if r.dialogue == "1"]
+    assert first == [3, 5, 5, 2, 4, 5, 3, 3, 5, 1]
+    assert len({rating.system for rating in ratings}) == 8
+
+
 @pytest.mark.parametrize(
     ("name", "text", "cause"),
     [
