@@ -130,7 +130,7 @@ def _expected(given: object, rubric: Rubric, dialogue: Transcript) -> Expected:
     """A question's name alone stands for each turn that it is asked of."""
     if not (isinstance(given, dict) and given):
         raise ValueError('expect must give scores, as {"g_coh": [0, 1]} does')
-    expected = {}
+    expected: dict[str, Sequence[object]] = {}
     for key, value in given.items():
         title, line = re.findall(r"(?s)(.*?)(?:\.(\d+))?$", key)[0]
         right = value if isinstance(value, list) else [value]

@@ -19,6 +19,9 @@ COLOURS = {"easy": "#8f8af7", "hard": "#e9a23b"}
 CHARTED = 60  # Bars.
 ABREAST = 3  # Measures side by side, in a table or a chart.
 
+Bar = tuple[str, str, Mean | None]
+"""Whose it is, the targets' difficulty, and its length."""
+
 
 @dataclass(frozen=True)
 class Table:
@@ -94,8 +97,11 @@ def chart(report: Report) -> bytes | None:
         (m.title, m.scale, [(s.system, s.difficulty, s.means[m.name]) for s in report.systems])
         for m in report.measures[:CHARTED]
     ]
-    wins = [(f"{w.system} over {w.rival}", w.difficulty, w.rate) for w in report.win_rates]
-    if not (panels := [panel for panel in [*panels, ("Win rate", (0, 1), wins)] if panel[2]]):
+    wins: list[Bar] = [
+        (f"{w.system} over {w.rival}", w.difficulty, w.rate) for w in report.win_rates
+    ]
+    panels.append(("Win rate", (0, 1), wins))
+    if not (panels := [panel for panel in panels if panel[2]]):
         return None
     height = 0.9 + 0.27 * min(CHARTED, max(len(bars) for *_, bars in panels))
     rows, columns = math.ceil(len(panels) / ABREAST), min(len(panels), ABREAST)
@@ -109,7 +115,7 @@ def chart(report: Report) -> bytes | None:
     return file.getvalue()
 
 
-def _draw(axes: Axes, bars: Sequence[tuple[str, str, Mean | None]]) -> None:
+def _draw(axes: Axes, bars: Sequence[Bar]) -> None:
     for row, (_, level, mean) in enumerate(bars):
         if mean:
             axes.barh(row, mean.mean, color=COLOURS.get(level, "#9aa4b6"))

@@ -4,7 +4,7 @@ import json
 import re
 import tomllib
 from collections.abc import Iterator, Mapping
-from dataclasses import MISSING, asdict, dataclass, fields
+from dataclasses import MISSING, asdict, dataclass, fields, replace
 from pathlib import Path
 from typing import Any
 
@@ -171,7 +171,7 @@ def rubric_of(record: Mapping[str, Any]) -> Rubric:
         if fault := _fault(question, questions):
             raise ValueError(f"question {number} {fault}")
         questions.append(question)
-    rubric = Rubric(**settings | {"questions": tuple(questions)})
+    rubric = replace(Rubric(**settings), questions=tuple(questions))
     if rubric.average and len({(q.scores, q.per_turn) for q in questions}) > 1:
         raise ValueError("an average needs questions with the same scores and per_turn")
     if rubric.average and name_of(rubric.average) in ("", *(q.name for q in questions)):
@@ -196,9 +196,10 @@ def _settings(record: Mapping[str, Any], kind: type, owner: str) -> dict[str, An
         if name not in known:
             raise ValueError(f"{owner} has {name[:40]!r}, which is none of {', '.join(known)}")
         outer, inner, words = KINDS[known[name].type]
-        if type(value) is not outer or (inner and any(type(x) is not inner for x in value)):
+        parts = value if isinstance(value, list) else [value]
+        if type(value) is not outer or (inner and any(type(x) is not inner for x in parts)):
             raise ValueError(f"{owner} must give {name} as {words}")
-        if any(isinstance(x, str) and len(x) > MAX_TEXT for x in (value if inner else [value])):
+        if any(isinstance(x, str) and len(x) > MAX_TEXT for x in parts):
             raise ValueError(f"{owner} has over {MAX_TEXT:,} characters in {name}")
     if absent := [n for n, field in known.items() if field.default is MISSING and n not in record]:
         raise ValueError(f"{owner} has no {absent[0]}")

@@ -258,7 +258,7 @@ def _scores(sent: Mapping[str, str], rubric: Rubric, dialogue: Transcript) -> di
 
 
 def _score(text: str | None, question: Question, turn: int | None) -> int:
-    if text not in map(str, question.scores):
+    if text is None or text not in map(str, question.scores):
         line = f", for line {turn}" if turn else ""
         raise ValueError(f"Give {question.title} a score of {question.choice}{line}.")
-    return int(str(text))
+    return int(text)
