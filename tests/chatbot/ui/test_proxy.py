@@ -18,8 +18,12 @@ from gradio_client import Client
 from playwright.sync_api import expect
 
 from chatbot.edit_files import MAX_BROWSER_BYTES
+from chatbot.storage.crowds import CrowdStore
+from chatbot.studies.design import Item, Study
+from chatbot.studies.rubric import SSA
 from chatbot.ui.page import build_page, launch
 from chatbot.ui.results import results_link
+from models.transcript import NO_TARGET, Line, Transcript
 from tests.chatbot.ui.conftest import CHROMIUM
 from tests.chatbot.ui.steps import aim, choose, click, drawing, drawn, say, settle
 from tests.chatbot.ui.test_offer import press
@@ -156,6 +160,21 @@ def test_the_whole_page_works_behind_each_documented_block(nginx, url, page, slo
     assert not [x for x in asked if x.startswith("http") and not x.startswith(public)]
     # Gradio's API page asks after these two, which are turned off with or without a proxy.
     assert not set(failed) - {f"{public}monitoring/summary", f"{public}gradio_api/mcp/schema"}
+
+
+def test_a_crowds_link_works_under_a_sub_path(nginx, bot, url, page):
+    dialogue = Transcript(NO_TARGET, (Line("user", "Hi"), Line("bot", "Hello")), "x")
+    bot.studies.create(Study("proxied", rubric=SSA), [Item("", dialogue)])
+    address = CrowdStore(bot.database).link("proxied", checks=0, code="C0DE").address
+    public = nginx(SUB_PATH, url).replace("127.0.0.1", PUBLIC)
+    page.goto(results_link(f"{public}?PROLIFIC_PID=own", "link"))
+    expect(page.get_by_label("The link for participants")).to_have_value(public + address)
+    page.goto(f"{public}?PROLIFIC_PID=5f3a{address}")
+    click(page, "Start")
+    page.get_by_label("0: no").first.check()
+    expect(page.locator(".work")).not_to_contain_text("Target")
+    click(page, "Save and go on")
+    expect(page.locator(".completion")).to_have_text("C0DE")
 
 
 @pytest.mark.parametrize("scheme", ["https", "http"])
