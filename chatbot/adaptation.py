@@ -11,6 +11,7 @@ from typing import cast
 
 import numpy as np
 
+from chatbot.avoidance import guarded_reply, without
 from chatbot.example_questions import ask_again
 from chatbot.listening import listen
 from chatbot.report import Comparison, Report, Response
@@ -18,6 +19,7 @@ from chatbot.systems import DEFAULT
 from chatbot.systems.base import Keyworded, Move
 from chatbot.systems.catalog import Systems
 from chatbot.writers import SERVER, SMOLLM
+from kg.edit.avoided import avoided_in
 from kg.edit.changes import Changes
 from kg.plan.planner import ROUTES, Plan
 from models.context import Context, Steering
@@ -61,14 +63,7 @@ def adapt(systems: Systems, steering: Steering, changes: Changes) -> tuple[Weigh
     steps = _steps(steering, changes, set(chain(*named.values())))
     lessons = [Lesson(source, word) for source, own in steps.items() for word in own]
     examples = list(_examples(steering, steps, named))
-    shifts: Weights = {}
-    losses: list[float] = []
-    if steps:
-        support = [few_shot.sketched(model, steering, steps)]
-        if examples:  # A line weighs as much as a source, and all of them no more than all sources.
-            weight = min(1, len(examples) / len(steps))
-            support.append(replace(few_shot.taught(model, examples), weight=weight))
-        shifts, losses = few_shot.learn_gently(model, support, len(steps))
+    shifts, losses = _learn(model, steering, steps, examples)
     found = _held_out(steering, lessons) if steps else _after_removals(steering, changes)
     queries = list(islice(found, QUERIES))
     asked = list(ask_again(systems, steering, changes))
@@ -105,6 +100,27 @@ def adapt(systems: Systems, steering: Steering, changes: Changes) -> tuple[Weigh
         questions=changes.questions,
         left_out=max(0, len(changes.added) - MAX_TRIPLES),
     )
+
+
+def adapt_again(model: AdaptableModel, steering: Steering, report: Report) -> Weights:
+    """What a report says was practised, learned by a model other than the one that practised it."""
+    steps: dict[str, list[str]] = {}
+    for source, keyword in report.steps:
+        steps.setdefault(source, []).append(keyword)
+    named = {line: steering.finder.spot(line) for line in report.examples}
+    return _learn(model, steering, steps, list(_examples(steering, steps, named)))[0]
+
+
+def _learn(
+    model: AdaptableModel, steering: Steering, steps: Steps, examples: Sequence[Trial]
+) -> tuple[Weights, list[float]]:
+    if not steps:
+        return {}, []
+    support = [few_shot.sketched(model, steering, steps)]
+    if examples:  # A line weighs as much as a source, and all of them no more than all sources.
+        weight = min(1, len(examples) / len(steps))
+        support.append(replace(few_shot.taught(model, examples), weight=weight))
+    return few_shot.learn_gently(model, support, len(steps))
 
 
 def _steps(steering: Steering, changes: Changes, named: Collection[str]) -> Steps:
@@ -202,7 +218,8 @@ def _try_out(
     # These two have GPT-2 word the step anyway, and their responses would wait among the turns.
     writer = "gpt2" if systems.writers.default in (SMOLLM, SERVER) else None
     old, new = (cast(Keyworded, systems.get(DEFAULT, steering, model, writer)) for model in models)
-    heard = [listen(systems.graphs.classifier, steering, query) for query in queries]
+    avoided = avoided_in(steering.graph)
+    heard = [without(avoided, listen(systems.graphs.classifier, steering, x)) for x in queries]
     before, after = ([system.decide(context) for context in heard] for system in (old, new))
 
     def is_same(at: int) -> bool:
@@ -210,7 +227,7 @@ def _try_out(
 
     def worded(system: Keyworded, at: int) -> str:
         """With one seed, two replies differ only by what was learned."""
-        return system.reply(replace(heard[at], rng=np.random.default_rng(0))).text
+        return guarded_reply(system, replace(heard[at], rng=np.random.default_rng(0))).text
 
     comparisons = []
     for at in sorted(range(len(heard)), key=is_same)[:SHOWN]:

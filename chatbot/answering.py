@@ -1,13 +1,16 @@
 """Looks a question up in the graph: which concept it is about, and which facts answer it."""
 
+import re
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 from functools import lru_cache
 
 from chatbot.graphs import Graphs
 from kg.graph import Graph
+from kg.labels import pair, read_links
 from kg.plan.planner import Planner
-from kg.triple import WORDNET, Triple
+from kg.senses import read_senses
+from kg.triple import Triple
 from kg.words import fold, mentions, words
 from models.answers.network import CHAT, DESCRIBE, UNTOLD, End
 from models.answers.paths import OWNS, PRONOUN, Link, masked, paths_from, ways_of
@@ -25,7 +28,6 @@ DESCRIBED = 2  # Facts that say what something is.
 # What is asked of a built-in concept must be no more than this many content words.
 PLAIN_WORDS = 1
 PLAIN_RELATIONS = ("UsedFor", "MadeOf", "PartOf")
-VOTES = 3  # From this weight, ConceptNet's commonest answer to "what is it?" holds.
 CLEAR = 0.9  # A word this seldom used in another sense is what WordNet says that it is.
 
 
@@ -108,8 +110,9 @@ def _walked(graph: Graph, ends: Mapping[End, float], wanted: Wanted) -> tuple[Tr
 
 
 def _built_in(graphs: Graphs, steering: Steering, context: Context) -> Answer | None:
-    """Only a plain question gets a built-in fact, and only one whose source is sure."""
-    graph, question = steering.graph, context.focus
+    """Only a plain question gets a built-in fact, and only one that is trusted."""
+    graph = steering.graph
+    question = re.sub(r"(?i)\b(what|who)['\u2019]?s\b", r"\1 is", context.focus)
     spotted = steering.finder.spot(question) if context.act == "question" else []
     concept = max(spotted, key=lambda x: (x in context.named, len(x)), default=None)
     if not (concept and graph.is_noun(concept)):
@@ -117,18 +120,29 @@ def _built_in(graphs: Graphs, steering: Steering, context: Context) -> Answer | 
     text = masked(question, concept)
     if len(stems(text)) > PLAIN_WORDS + 1:
         return None
-    own = sorted((t for t in graph.triples(concept) if t.head == concept), key=lambda t: -t.weight)
-    sure = [triple for triple in own if triple.relation in PLAIN_RELATIONS and triple.is_sure]
+    own = _trusted(graph, concept)
+    sure = [triple for triple in own if triple.relation in PLAIN_RELATIONS]
     paths = [(Link(triple),) for triple in sure]
     (ends,) = graphs.reader.ends([(text, paths)])
     wanted, mass = likeliest(ends)
     if wanted == DESCRIBE and len(stems(text)) == 1:
-        is_clear = graph.traits.clarity[graph.index[concept]] >= CLEAR
-        kinds = (t for t in own if t.relation == "IsA")
-        facts = [t for t in kinds if t.weight >= VOTES or (t.origin == WORDNET and is_clear)]
+        defines = re.compile(rf"(?i)(an? |the )?{re.escape(concept)} is (an?|the) ")
+        facts = [t for t in own if defines.match(graph.caption(t)) or t.relation == "IsA"]
+        facts.sort(key=lambda t: (not defines.match(graph.caption(t)), t.relation != "IsA"))
     else:
         facts = [path[0].triple for path in paths if ways_of(path) == wanted and mass >= VERY_SURE]
     return Answer(concept, (facts[0],)) if facts else None
+
+
+def _trusted(graph: Graph, concept: str) -> list[Triple]:
+    """What may be stated of a concept in its commonest sense, the best attested first."""
+    others = graph.neighbours(concept)
+    if concept in read_senses():
+        others &= set(read_senses()[concept][0].links)
+    is_clear = graph.end(concept).clarity >= CLEAR
+    others = {x for x in others if is_clear or read_links().get(pair(concept, x))}
+    links = (graph.link(concept, other) for other in sorted(others))
+    return sorted((t for t in links if t and t.head == concept), key=lambda t: -t.weight)
 
 
 @lru_cache(32)
@@ -140,7 +154,7 @@ def _taught(graphs: Graphs, planner: Planner, questions: Sequence[tuple[str, str
         triples = [t for t in graph.taught_triples() if t.relation.lower() == relation.lower()]
         links = [(t.head, Link(t)) for t in triples] + [(t.tail, Link(t, False)) for t in triples]
         spotted = steering.finder.spot(question)
-        named = [pair for pair in links if pair[0] in spotted][:1]
+        named = [one for one in links if one[0] in spotted][:1]
         for start, link in named or links[: len(triples)][:1]:
             asked.append((masked(question, start), paths_from(start, graph.taught, link.text)))
             ways.append(link.way)

@@ -136,7 +136,7 @@ class Chat:
             stored, target, ordered, system, writer, turn.number, bool(concern)
         )
         workspace = self.workspace
-        steering, model = self._steering(workspace), workspace.model if workspace else None
+        steering, model = self._steering(workspace), None
         turn = _placed(turn, conversation, past, steering)
         if cared := safety.care_for(turn, concern, _leg(past, conversation), steering):
             turn = cared
@@ -150,13 +150,14 @@ class Chat:
             ) != conversation:
                 conversation, turn = moved, _placed(turn, moved, past, steering)
                 context = self._context(steering, conversation, past, turn)
+            model = workspace.model if workspace else None
             replier = self._system(conversation, context, steering)
             named = partial(self._named, context=context)
             move = guarded_reply(replier, _shown(context, turn, watch, named))
-            move = replace(move, text=named(move.text))
             turn = replace(_with_move(turn, move), act=context.act, avoided=list(context.avoided))
             turn = replace(turn, unanswered=_unanswered(context))
             turn = self._with_arrival(turn, conversation, past, steering, context.is_ruled_out)
+            turn = replace(turn, reply=named(turn.reply))  # "Coffee Bot" does not reach coffee.
             if context.is_ruled_out and conversation.hidden:  # There is nothing left to guess.
                 conversation = replace(conversation, hidden=False, guessed=False)
         turn = replace(turn, created=datetime.now(UTC).isoformat())

@@ -84,7 +84,8 @@ class EditLog:
 
     def _standing(self, edit: Edit) -> list[Triple]:
         """The graph's triples that are the edit's fact: one from each source that has it."""
-        between = self._graphs.planner(self.key).between(fold(edit.head), fold(edit.tail))
+        planner, ends = self._graphs.planner(self.key), (fold(edit.head), fold(edit.tail))
+        between = [*planner.between(*ends), *planner.graph.relabelled(*ends)]
         return [t for t in between if key_of(t.head, t.relation, t.tail) == edit.key]
 
     def _is_new(self, edit: Edit, changes: Changes) -> bool:

@@ -8,10 +8,12 @@ from itertools import islice
 import numpy as np
 
 from chatbot.answering import look_up
+from chatbot.avoidance import guarded_reply, without
 from chatbot.listening import listen
 from chatbot.report import Comparison, Response
 from chatbot.systems import DEFAULT
 from chatbot.systems.catalog import Systems
+from kg.edit.avoided import avoided_in
 from kg.edit.changes import Changes
 from kg.words import forms
 from models.context import Steering
@@ -29,10 +31,10 @@ def ask_again(
     for concept, lines, relation in islice(_reworded(steering, changes), ASKED):
         context = steering.context(lines, concept, reached=True)
         context = listen(systems.graphs.classifier, steering, context)
-        moves = []
+        context, moves = without(avoided_in(steering.graph), context), []
         for questions in settings:
             asked = look_up(systems.graphs, steering, context, questions)
-            moves.append(system.reply(replace(asked, rng=np.random.default_rng(0))))
+            moves.append(guarded_reply(system, replace(asked, rng=np.random.default_rng(0))))
         responses = [Response({}, move.text) for move in moves]
         right = [{fact.relation.lower() for fact in move.facts} == {relation} for move in moves]
         yield Comparison(lines[-1].text, "", responses, concept), right

@@ -88,8 +88,7 @@ def explanation(steering: Steering, lines: Sequence[Line]) -> str:
         return f'You brought up "{source}", and I wanted to hear more about it.'
     went = f'I went from "{source}" to "{keyword}"'
     if link := graph.link(line.source, line.keyword):
-        fact = f"{graph.spelled(link.head)} {link.phrase} {graph.spelled(link.tail)}"
-        return f"{went}, because my graph of ideas has this link: {fact}."
+        return f"{went}, because my graph of ideas has this link: {graph.caption(link)}."
     return f"{went}, because they lie close together in my graph of ideas."
 
 

@@ -1,20 +1,24 @@
 """A workspace: edits to the graph, and the keyword model adapted to them."""
 
+import threading
 import zlib
 from collections.abc import Collection, Iterator
 from contextlib import contextmanager, suppress
+from dataclasses import replace
 from functools import lru_cache
 
 import safetensors.torch
 
-from chatbot.adaptation import NothingToLearnError, adapt
+from chatbot.adaptation import NothingToLearnError, adapt, adapt_again
 from chatbot.editor import Editor
 from chatbot.report import Report
 from chatbot.storage.workspaces import StoredAdaptation
 from chatbot.systems.catalog import Systems
 from models.context import Steering
 from models.keyword.adaptable import AdaptableModel
-from models.weights import packed
+from models.training.adml import Weights
+
+_renewing = threading.Lock()
 
 
 class Workspace(Editor):
@@ -40,8 +44,20 @@ class Workspace(Editor):
 
     @property
     def model(self) -> AdaptableModel:
-        stored = self._adaptation()
-        return _adapted(self._systems, stored) if stored else self._systems.policy
+        """An adaptation of other weights, such as an older release's, is first learned again."""
+        systems, stored = self._systems, self._adaptation()
+        if stored and stored.model != systems.policy_id:
+            stored = self._renewed()
+        return _adapted(systems, stored.shifts) if stored else systems.policy
+
+    def _renewed(self) -> StoredAdaptation | None:
+        systems = self._systems
+        with _renewing:  # A published bot's visitors must not each do it.
+            if (stored := self._adaptation()) and stored.model != systems.policy_id:
+                shifts = adapt_again(systems.policy, self.steering, Report.from_json(stored.report))
+                stored = replace(stored, model=systems.policy_id, shifts=_packed(shifts))
+                self._store.renew_adaptation(stored)
+        return stored
 
     def adapt(self) -> Report:
         """Take a few gradient steps on the edits. Chats go on, and then use the result."""
@@ -49,9 +65,8 @@ class Workspace(Editor):
         if not (changes.added or changes.removed):
             raise NothingToLearnError("There is nothing to adapt to yet. Edit the graph first.")
         shifts, report = adapt(self._systems, steering, changes)
-        saved = safetensors.torch.save(shifts)
-        base = packed(self._systems.policy)
-        self._store.add_adaptation(self.key, version, base, zlib.compress(saved), report.to_json())
+        model = self._systems.policy_id
+        self._store.add_adaptation(self.key, version, model, _packed(shifts), report.to_json())
         return report
 
     @contextmanager
@@ -90,9 +105,10 @@ def _learned(report: Report) -> set[Collection[str]]:
     return {*map(frozenset, report.steps), *report.questions.items()}
 
 
+def _packed(shifts: Weights) -> bytes:
+    return zlib.compress(safetensors.torch.save(shifts))
+
+
 @lru_cache(16)
-def _adapted(systems: Systems, stored: StoredAdaptation) -> AdaptableModel:
-    model = AdaptableModel()
-    model.load_state_dict(safetensors.torch.load(systems.graphs.store.model(stored.model)))
-    shifts = safetensors.torch.load(zlib.decompress(stored.shifts))
-    return model.reading(systems.graphs.built.graph.vectors).shifted(shifts)
+def _adapted(systems: Systems, shifts: bytes) -> AdaptableModel:
+    return systems.policy.shifted(safetensors.torch.load(zlib.decompress(shifts)))

@@ -12,6 +12,9 @@ from spacy.tokens import Doc, Span, Token
 from spacy.util import filter_spans
 
 from kg.graph import Graph
+from kg.labels import DATA
+from kg.logistic import Features, load_logistic
+from kg.trust import End
 from kg.words import fold, forms, lemmas, unhyphenated
 
 # Words that keep talk going without giving it a subject, beyond spaCy's stop words.
@@ -33,20 +36,20 @@ SHIFT = re.compile(
     re.IGNORECASE,
 )
 
-# A concept's salience is its likeness to the whole message, plus these.
-TOPIC = (0.0, 0.2, 0.25)  # By topic grade.
-NOT_A_NOUN = -0.25
-COMMON = -0.3  # For each point of Zipf frequency over COMMON_ZIPF, unless it is a topic.
-COMMON_ZIPF = 4.5
-NEGATED = -0.2
-LATE = 0.1  # For the last word, and less for earlier ones: people answer what came last.
-SUBJECT = 0.25  # The salience from which a concept is something to talk about.
+WEIGHTS = DATA / "subjects.safetensors"
+SUBJECT = 0.4  # The salience from which a concept is something to talk about.
+TAUGHT_NAME = 0.7  # However odd or common, it was taught as a subject.
+NOUN_BEFORE = frozenset("a an the my your our his her their some this that any of about".split())
+VERB_BEFORE = frozenset("i you we they he she to will 'll can ca do did would 'd just".split())
 
 
 @dataclass(frozen=True)
 class Mention:
     concept: str
     salience: float
+    """The chance that the message is about it."""
+    sense: int = 0
+    """Which of its senses in `kg.senses` is meant."""
 
     @property
     def is_subject(self) -> bool:
@@ -74,19 +77,37 @@ class ConceptFinder:
 
     def find(self, message: str, meaning: np.ndarray) -> list[Mention]:
         """The concepts in a message, most salient first. `meaning` is its vector in the graph."""
-        best: dict[str, float] = {}
+        judge, best = load_logistic(WEIGHTS), dict[str, float]()
+        for concept, features in self.features(message, meaning):
+            least = max(best.get(concept, 0), TAUGHT_NAME * features["taught"])
+            best[concept] = max(judge(features), least)
+        return sorted((Mention(*item) for item in best.items()), key=lambda m: -m.salience)
+
+    def features(self, message: str, meaning: np.ndarray) -> list[tuple[str, Features]]:
+        """For each use of a concept, what tells whether the message is about it."""
         with self._lock, self._nlp.memory_zone():  # Else spaCy keeps every word it has ever seen.
             doc, names = self._read(message)
-            for start, concept in self._spot(doc, names):
-                before = doc[max(0, start - NEGATION_REACH) : start]
-                place = LATE * (start + 1) / len(doc)
-                if any(token.text in NEGATIONS and not token.nbor().is_punct for token in before):
-                    place += NEGATED
-                salience = self._salience(concept, meaning)
-                if concept in names.values():  # However odd or common, it was taught as a subject.
-                    salience = max(salience, SUBJECT)
-                best[concept] = salience + place
-        return sorted((Mention(*item) for item in best.items()), key=lambda m: -m.salience)
+            found = self._spot(doc, names)
+            placed = [_placed(doc, start, concept) for start, concept in found]
+        ends = [self._graph.end(concept) for _, concept in found]
+        likeness = [float(end.vector @ meaning) for end in ends]
+        topics = sum(end.topic > 0 for end in ends)
+        return [
+            (
+                concept,
+                place
+                | _of_concept(concept, end)
+                | {
+                    "likeness": 4 * alike,
+                    "likeness of a topic": 4 * alike * (end.topic > 0),
+                    "behind the likest": 4 * (max(likeness) - alike),
+                    "others": np.log(len(found)),
+                    "other topics": min(2, topics - (end.topic > 0)),
+                    "taught": concept in names.values(),
+                },
+            )
+            for (_, concept), place, end, alike in zip(found, placed, ends, likeness, strict=True)
+        ]
 
     def spot(self, message: str) -> list[str]:
         """The concepts in a message, in its order, whatever their salience."""
@@ -144,12 +165,31 @@ class ConceptFinder:
     def _zipf(self, concept: str) -> float:
         return float(self._graph.traits.zipf[self._graph.index[concept]])
 
-    def _salience(self, concept: str, meaning: np.ndarray) -> float:
-        graph = self._graph
-        number = graph.index[concept]
-        salience = float(graph.matrix[number] @ meaning)
-        if topic := graph.traits.topic[number]:
-            return salience + TOPIC[topic]
-        if " " not in concept:  # wordfreq only estimates a phrase's frequency, and far too high.
-            salience += COMMON * max(0.0, float(graph.traits.zipf[number]) - COMMON_ZIPF)
-        return salience + NOT_A_NOUN * (not graph.is_noun(concept))
+
+def _placed(doc: Doc, start: int, concept: str) -> dict[str, float]:
+    """What the words around a concept say of it."""
+    before, end = doc[max(0, start - NEGATION_REACH) : start], start + len(concept.split())
+    previous, text = doc[start - 1].text if start else "", doc[start].text
+    return {
+        "negated": any(x.text in NEGATIONS and not x.nbor().is_punct for x in before),
+        "late": (start + 1) / len(doc),
+        "used as a noun": previous in NOUN_BEFORE,
+        "used as a verb": previous in VERB_BEFORE,
+        "before a word": end < len(doc) and not (doc[end].is_stop or doc[end].is_punct),
+        "ends a clause": end >= len(doc) or doc[end].is_punct,
+        "asked of": next((x.text for x in doc[start:] if x.text in ".!?"), "") == "?",
+        **{f"-{x}": text != concept and text.endswith(x) for x in ("ed", "ing", "s")},
+    }
+
+
+def _of_concept(concept: str, end: End) -> dict[str, float]:
+    is_phrase = " " in concept  # wordfreq only estimates a phrase's frequency, and far too high.
+    return {
+        f"topic {end.topic}": 1,
+        f"kind {end.kind}": 1,
+        "phrase": is_phrase,
+        "common": 0 if is_phrase else max(0.0, end.zipf - 4.5) * 2,
+        "rare": max(0.0, 3.5 - end.zipf),
+        "clarity": end.clarity,
+        f"word {concept}": 1,
+    }

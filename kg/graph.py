@@ -6,7 +6,7 @@ import tempfile
 import zipfile
 import zlib
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, fields
+from dataclasses import dataclass, fields, replace
 from functools import cached_property
 from pathlib import Path
 
@@ -15,8 +15,10 @@ from safetensors import SafetensorError
 from scipy import sparse
 
 from kg.hub import SetupError
+from kg.labels import pair, read_links
 from kg.names import Found
-from kg.triple import TAUGHT, Triple
+from kg.triple import BY_LIKENESS, LABELLED, TAUGHT, Triple
+from kg.trust import TRUSTED, End, trust
 from kg.vectors import Vectors
 
 BUILT_IN = Path(__file__).parent / "data" / "graph"
@@ -147,17 +149,65 @@ class Graph:
         """The text with each of these concepts as it is `spelled`."""
         return text
 
+    def trust(self, triple: Triple) -> float:
+        """The chance that one of its triples is true as worded."""
+        if triple.is_given or triple.origin == LABELLED:
+            return 1.0
+        link = self.between(triple.head, triple.tail)
+        return trust(triple, link, self.end(triple.head), self.end(triple.tail)) if link else 0.0
+
+    def end(self, concept: str) -> End:
+        traits, at = self.traits, self.index[concept]
+        numbers = float(traits.zipf[at]), int(traits.topic[at]), float(traits.clarity[at])
+        return End(self.kind(concept), *numbers, self.matrix[at])
+
     def link(self, first: str, second: str) -> Triple | None:
-        """The triple that best explains the link between two concepts, in either direction."""
-        return max(
-            self.between(first, second),
-            key=lambda triple: (
-                triple.origin == TAUGHT,
-                triple.relation != "RelatedTo" and triple.weight > 1,
-                triple.weight,
-            ),
-            default=None,
-        )
+        """What may be stated of the link between two concepts, in either direction.
+
+        That is what was taught, or its label, or its most telling triple that is trusted. If none
+        is, the two only go together.
+        """
+        if not (triples := self.between(first, second)):
+            return None
+        triples.sort(key=lambda t: (t.origin != TAUGHT, t.relation == "RelatedTo", -t.weight))
+        best, label = triples[0], read_links().get(pair(first, second))
+        if given := next((triple for triple in triples if triple.is_given), None):
+            return given
+        if label and not self.is_removed(*label.key):
+            same = (t for t in triples if (t.head, t.relation, t.tail) == label.key)
+            return next(same, Triple(*label.key, best.weight, LABELLED))
+        trusted = (t for t in triples if t.relation == "RelatedTo" or self.trust(t) >= TRUSTED)
+        return next(trusted, replace(best, relation="RelatedTo"))
+
+    def relabelled(self, first: str, second: str) -> list[Triple]:
+        """The link's label, if it is in force and no source has it. It is edited as a triple."""
+        link = self.link(first, second)
+        return [link] if link and link.origin == LABELLED else []
+
+    def stated(self, triple: Triple) -> Triple:
+        """The triple, or that its ends go together if it is not trusted."""
+        is_trusted = triple.relation == "RelatedTo" or self.trust(triple) >= TRUSTED
+        return triple if is_trusted else replace(triple, relation="RelatedTo")
+
+    def sentence(self, triple: Triple) -> str | None:
+        """The model-written one, if this triple is its link's label."""
+        label = read_links().get(pair(triple.head, triple.tail))
+        is_own = label and label.key == (triple.head, triple.relation, triple.tail)
+        return label.sentence if label and is_own and not triple.is_given else None
+
+    def caption(self, triple: Triple) -> str:
+        """The triple in words. A relation that is not trusted is not stated."""
+        return self.sentence(triple) or self.framed(triple)
+
+    def framed(self, triple: Triple) -> str:
+        """Nothing says which article a built concept takes, so it is quoted."""
+        head, tail = self.spelled(triple.head), self.spelled(triple.tail)
+        if triple.is_given:
+            return f"{head} {triple.phrase} {tail}"
+        stated = self.stated(triple)
+        if triple.origin == BY_LIKENESS and stated.relation == "RelatedTo":
+            return f"A guess: \u201c{head}\u201d may go with \u201c{tail}\u201d"
+        return f"\u201c{head}\u201d {stated.phrase} \u201c{tail}\u201d"
 
     def save(self, folder: Path) -> None:
         """A graph already in the folder is replaced only once the new one is written."""

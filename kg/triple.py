@@ -32,7 +32,8 @@ LINK_CODES = 2 * (len(RELATIONS) + 1)
 TAUGHT = "taught"  # The origin of a workspace's triples,
 IMPORTED = "imported"  # and of the operator's.
 WORDNET = "WordNet"
-SURE_WEIGHT = 4  # "cat IsA dog" has 3.
+BY_LIKENESS = "vectors"  # The origin of a link that no source asserts.
+LABELLED = "model-labelled"  # The origin of a link's corrected relation.
 SYMMETRIC = {"LocatedNear", "RelatedTo", "SimilarTo", "Synonym"}
 
 
@@ -51,7 +52,7 @@ class Triple:
     tail: str
     weight: float = 1.0
     origin: str = ""
-    """Who to credit: a source's name, TAUGHT, IMPORTED, or "vectors" for likeness alone."""
+    """Who to credit: a source's name, TAUGHT, IMPORTED, LABELLED, or BY_LIKENESS."""
 
     @property
     def phrase(self) -> str:
@@ -59,13 +60,13 @@ class Triple:
         return PHRASES.get(self.relation) or re.sub("(?<=.)([A-Z])", r" \1", self.relation).lower()
 
     @property
-    def is_directed(self) -> bool:
-        return self.relation not in SYMMETRIC
+    def is_given(self) -> bool:
+        """Whether an owner or the operator added it."""
+        return self.origin in (TAUGHT, IMPORTED)
 
     @property
-    def is_sure(self) -> bool:
-        """ConceptNet's contributors err and joke, so one of its triples needs many votes."""
-        return self.origin in (TAUGHT, IMPORTED, WORDNET) or self.weight >= SURE_WEIGHT
+    def is_directed(self) -> bool:
+        return self.relation not in SYMMETRIC
 
     def __str__(self) -> str:
         return f"{self.head} {self.phrase} {self.tail}"

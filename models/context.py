@@ -1,7 +1,7 @@
 """What a conversation gives the next line to work with: its subjects, and the routes from them."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
@@ -10,7 +10,9 @@ from kg.concepts import ConceptFinder, Mention, new_subject
 from kg.edit.overlay import EditedGraph
 from kg.encoder import Encoder, unit
 from kg.plan.planner import ROUTES, Plan, Planner
-from kg.triple import IMPORTED, TAUGHT, Triple
+from kg.senses import leads_nowhere, link_senses, read_senses, sense_in
+from kg.triple import WORDNET, Triple
+from kg.trust import TRUSTED
 from kg.words import mentions, same_word, words
 from models.transcript import Line
 from models.writer.checks import sentences
@@ -19,9 +21,9 @@ MAX_TURNS = 8
 PAUSES = ("upset", "complaint", "why", "goodbye")  # Acts that get a response and no step.
 AKIN = 0.6  # A topic this like a refused one is avoided too.
 SOURCES = 3  # Of the message's concepts, how many routes may start from.
-ASIDE = 4.0  # The cost of starting from a concept, for each unit less salient than the first.
+ASIDE = 3.0  # The cost of starting from a concept, for each unit less salient than the first.
 PERSIST = 0.7  # The cost of going on from the bot's own keyword when the visitor named another.
-GIST = 0.35  # With nothing named to go on from, a topic this like the message will do,
+GIST = 0.45  # With nothing named to go on from, a topic this like the message will do,
 GIST_WORDS = 4  # if it is this long: "meh" is as like "brother" as that.
 HASTE = 0.12  # Added to each hop's cost for each turn gone, so that a drifting chat still arrives.
 # Nouns with which a refusal is made, and which it is not about.
@@ -41,7 +43,7 @@ class Answer:
 
     @property
     def is_built_in(self) -> bool:
-        return any(fact.origin not in (TAUGHT, IMPORTED) for fact in self.facts)
+        return not all(fact.is_given for fact in self.facts)
 
 
 @dataclass(frozen=True)
@@ -100,6 +102,16 @@ class Context:
         return self.lines[-2].keyword if len(self.lines) > 1 else None
 
     @property
+    def senses(self) -> dict[str, int]:
+        """Of the sources. The bot's own keyword keeps the sense in which it was stepped to."""
+        senses = {
+            line.keyword: min(link_senses(line.keyword).get(line.source or "", {0}))
+            for line in self.lines[-4:]
+            if line.keyword and line.keyword in read_senses()
+        }
+        return senses | {subject.concept: subject.sense for subject in self.subjects}
+
+    @property
     def is_met(self) -> bool:
         """Whether the last line brought up the target itself."""
         is_subject = any(same_word(subject.concept, self.target) for subject in self.subjects)
@@ -118,8 +130,16 @@ class Steering:
         return Steering(self.planner.edited(graph), self.encoder)
 
     def subjects(self, text: str) -> tuple[Mention, ...]:
-        found = self.finder.find(text, self.graph.vectors.place(self.encode(text)))
-        return tuple(mention for mention in found if mention.is_subject)
+        """Each in the sense that it has there, unless the graph has nothing on that sense."""
+        line, graph = self.encode(text), self.graph
+        found = (
+            replace(x, sense=sense_in(self.encoder, x.concept, line))
+            for x in self.finder.find(text, graph.vectors.place(line))
+            if x.is_subject
+        )
+        return tuple(
+            x for x in found if graph.taught(x.concept) or not leads_nowhere(x.concept, x.sense)
+        )
 
     def things(self, text: str) -> list[str]:
         """The nouns and topics in a text that could be refused, even if they are negated."""
@@ -146,7 +166,8 @@ class Steering:
         graph, found = self.graph, list(concepts)
         for concept in concepts:
             found += [topic for topic in graph.topics() if concept in topic.split()]
-            found += [t.head for t in graph.triples(concept) if t.relation == "IsA" and t.is_sure]
+            kinds = (t for t in graph.triples(concept) if (t.relation, t.tail) == ("IsA", concept))
+            found += [t.head for t in kinds if t.origin == WORDNET or graph.trust(t) >= TRUSTED]
         return found
 
     def topics_like(self, text: str, count: int) -> tuple[str, ...]:
@@ -208,5 +229,6 @@ class Steering:
             turns_left=MAX_TURNS - context.turns_gone,
             haste=HASTE * context.turns_gone,
             message=context.message,
+            senses=context.senses,
             count=count,
         )

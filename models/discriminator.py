@@ -19,6 +19,7 @@ from kg.encoder import WIDTH as MINILM
 from kg.encoder import Encoder, unit
 from models.transcript import Line
 from models.weights import load_weights
+from models.writer.checks import sentences
 
 QUESTIONS = {
     "path": "Is the reply a step along the graph?",
@@ -30,6 +31,7 @@ QUESTIONS = {
 # training set, and gains on lines that other bots wrote.
 CAUTION = 1 / 3
 WIDTH = 96
+LIKENESS = 18
 LINE_TOKENS = (16, 28, 32)  # The last so many of the line before last, the last and the reply.
 
 
@@ -40,6 +42,15 @@ class Exchange:
     before: np.ndarray
     last: np.ndarray
     reply: np.ndarray
+    opening: np.ndarray
+    ending: np.ndarray
+    """The reply's first and last sentences, each read alone. Either can spoil it."""
+
+
+def parts_of(reply: str) -> tuple[str, str, str]:
+    """The texts of an `Exchange` that come from the reply."""
+    split = sentences(reply)
+    return reply, split[0], split[-1]
 
 
 class Discriminator(nn.Module):
@@ -53,11 +64,12 @@ class Discriminator(nn.Module):
             nn.TransformerEncoderLayer(WIDTH, 4, 2 * WIDTH, 0.0, "gelu", batch_first=True)
             for _ in range(2)
         )
-        self.sentence = nn.Linear(3 * MINILM, WIDTH)
-        self.likeness = nn.Linear(6, len(QUESTIONS))
+        self.sentence = nn.Linear(7 * MINILM, WIDTH)
+        self.likeness = nn.Linear(LIKENESS, len(QUESTIONS))
+        self.drop = nn.Dropout(0.3)
         self.judge = nn.Sequential(
             nn.Dropout(0.15),
-            nn.Linear(3 * WIDTH + 6, WIDTH),
+            nn.Linear(3 * WIDTH + LIKENESS, WIDTH),
             nn.GELU(),
             nn.Linear(WIDTH, len(QUESTIONS)),
         )
@@ -69,7 +81,7 @@ class Discriminator(nn.Module):
         load_weights(model, path)
         return model
 
-    def forward(self, states: Tensor, segments: Tensor, sentences: Tensor) -> Tensor:
+    def forward(self, states: Tensor, segments: Tensor, vectors: Tensor) -> Tensor:
         """A logit for each question, (batch, 4). The arguments are `collate`'s."""
         is_reply, is_real = segments == 3, segments > 0  # (batch, tokens)
         units = normalize(states, dim=-1)
@@ -82,10 +94,10 @@ class Discriminator(nn.Module):
             hidden = layer(hidden, src_key_padding_mask=~is_real)
         said = (hidden * is_reply[..., None]).sum(dim=1) / is_reply.sum(dim=1, keepdim=True)
 
-        before, last, reply = sentences.unbind(dim=1)
-        cosines = torch.stack([(before * reply).sum(-1), (last * reply).sum(-1)], dim=-1)
+        last, own = vectors[:, 1:2], vectors[:, 2:]  # The reply, its opening and its ending.
+        cosines = (vectors[:, :2] @ own.mT).flatten(1)
         likeness = 4 * torch.cat([cosines, cosines.clamp(max=0.3), (cosines - 0.7).relu()], dim=-1)
-        whole = self.sentence(4 * torch.cat([last, reply, 20 * last * reply], dim=-1))
+        whole = self.sentence(self.drop(4 * torch.cat([last, own, 20 * last * own], 1).flatten(1)))
         features = torch.cat([hidden[:, 0], said, whole, likeness], dim=-1)
         return self.judge(features) + self.likeness(likeness)
 
@@ -94,7 +106,7 @@ class Discriminator(nn.Module):
         """The probability of yes to each question, (exchanges, 4)."""
         device = self.token.weight.device
         batch = {name: value.to(device) for name, value in collate(exchanges).items()}
-        answers, (_, last, reply) = self(**batch).sigmoid(), batch["sentences"].unbind(dim=1)
+        answers, (_, last, reply, *_) = self(**batch).sigmoid(), batch["vectors"].unbind(dim=1)
         cosine = (last * reply).sum(dim=-1)
         answers[:, -1] = answers[:, -1].lerp(cosine, CAUTION).clamp(min=0)
         return answers.cpu().numpy()
@@ -111,8 +123,9 @@ class Judge:
     ) -> tuple[np.ndarray, np.ndarray]:
         """Its answers for each reply, (replies, 4), and the encoder's vectors, (replies, 384)."""
         before, last = map(self._encoder.read, ["", *(line.text for line in history[-2:])][-2:])
-        states = dict(self._encoder.states(replies))
-        exchanges = [Exchange(before, last, states[number]) for number in range(len(replies))]
+        texts = list({part: None for reply in replies for part in parts_of(reply)})
+        states = {texts[number]: own for number, own in self._encoder.states(texts)}
+        exchanges = [Exchange(before, last, *(states[p] for p in parts_of(x))) for x in replies]
         vectors = unit(np.array([exchange.reply.sum(axis=0) for exchange in exchanges]))
         return self._model.answers(exchanges), vectors
 
@@ -123,16 +136,17 @@ def overall(answers: np.ndarray) -> np.ndarray:
 
 
 def collate(exchanges: Sequence[Exchange]) -> dict[str, Tensor]:
-    states, segments, sentences = [], [], []
+    states, segments, vectors = [], [], []
     for exchange in exchanges:
         lines = (exchange.before, exchange.last, exchange.reply)
         # Each line keeps its own [CLS] and [SEP].
         cut = [np.concatenate([x[:1], x[1:][-n:]]) for x, n in zip(lines, LINE_TOKENS, strict=True)]
         states.append(torch.from_numpy(np.concatenate(cut)).float())
         segments.append(torch.from_numpy(np.repeat([1, 2, 3], [len(line) for line in cut])))
-        sentences.append(torch.stack([torch.from_numpy(x).float().sum(dim=0) for x in lines]))
+        sums = [x.sum(axis=0, dtype=np.float32) for x in vars(exchange).values()]
+        vectors.append(torch.from_numpy(np.array(sums)))
     return {
         "states": pad_sequence(states, batch_first=True),
         "segments": pad_sequence(segments, batch_first=True),
-        "sentences": normalize(torch.stack(sentences), dim=-1),
+        "vectors": normalize(torch.stack(vectors), dim=-1),
     }

@@ -215,10 +215,11 @@ def route(start: str, target: str, workspace: str | None) -> None:
     """Print the best route between two words, and the links that it stands on."""
     from chatbot.graphs import find_route
 
-    found = find_route(open_graphs().planner(key_of(workspace)), start, target)
+    planner = open_graphs().planner(key_of(workspace))
+    found = find_route(planner, start, target)
     click.echo(" > ".join(found.concepts))
     for link in found.links:
-        click.echo(f"  {link} ({link.origin})")
+        click.echo(f"  {planner.graph.caption(link)} ({link.origin})")
 
 
 @main.command()

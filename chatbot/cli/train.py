@@ -115,9 +115,21 @@ def discriminator(out: Path, **options: Any) -> None:
 
 
 @train.command()
+@click.option("--out", type=FOLDER, default="runs/graph", help="Where the weights go.")
+def judges(out: Path) -> None:
+    """Train the classifiers of a triple's trust and of a message's subject."""
+    from kg.labels import DATA
+    from models.training.graph_judges import train_subjects, train_trust
+
+    echo_table([*train_trust(out), *train_subjects(out)])
+    click.echo(f"To use them, copy the files in {out} to {DATA}")
+
+
+@train.command()
 @supervised_options
+@click.option("--links/--no-links", default=True, help="Withhold them to see what they add.")
 def keyword(out: Path, **options: Any) -> None:
-    """Train the keyword model on the corpus and the labelled choices."""
+    """Train the keyword model on the corpus, the labelled choices and the graded steps."""
     from models.training.keyword import Settings, train_keyword
 
     echo_table(train_keyword(Settings(**given(options)), out))
@@ -125,34 +137,40 @@ def keyword(out: Path, **options: Any) -> None:
 
 @train.command()
 @out_option
-@click.option("--rollouts", type=COUNT)
+@click.option("--rollouts", type=COUNT, help="In the simulator.")
+@click.option("--finishing", type=click.IntRange(min=0), help="Rollouts of full self-play.")
 @click.option("--episodes", type=click.IntRange(2, 1000), help="In a rollout.")
 @click.option("--seed", type=SEED)
 @writer_option
 def ppo(out: Path, writer: str, **options: Any) -> None:
-    """Tune the keyword model in self-play, and plot the learning curve."""
+    """Tune the keyword model on the graph and then in self-play, and plot the learning curve."""
     from chatbot import Bot
     from chatbot.evaluation.self_play import SelfPlay
     from models import weights
     from models.corpora.public import tgconv_rows
     from models.keyword.model import KeywordModel
     from models.training.curve import plot_curve
-    from models.training.ppo import Settings, train_ppo
+    from models.training.ppo import Settings, summary, train_ppo
+    from models.training.simulator import Simulator
 
     bot = Bot.load(writer=writer, weights=out if weights.has_weights(out) else None)
     model = KeywordModel.load(weights.find_weights(out, weights.SUPERVISED), bot.graph.vectors)
-    environment = SelfPlay(bot, tgconv_rows("training"))
-    log = train_ppo(model, environment, Settings(**given(options)), out / "checkpoints")
+    rows, held_out = tgconv_rows("training"), Simulator(bot.steering, tgconv_rows("validation"))
+    settings, before = Settings(**given(options)), summary(held_out.best_play(model))
+    simulator, self_play = Simulator(bot.steering, rows), SelfPlay(bot, rows)
+    log = train_ppo(model, simulator, settings, out / "checkpoints", self_play)
     weights.save_weights(model, out / weights.POLICY)
     (out / "ppo.json").write_text(json.dumps(log, indent=1), "utf-8")
     plot_curve(log, out / "ppo.png")
-    echo_table(([f"{value:.3g}" for value in entry.values()] for entry in log), list(log[0]))
+    results = {"Before": before, "After": summary(held_out.best_play(model.cpu()))}
+    table = ([name, *(f"{x:.4g}" for x in result.values())] for name, result in results.items())
+    echo_table(table, ["On held-out scenes", *before])
 
 
 @train.command()
 @out_option
 @click.option("--method", type=click.Choice(["adml", "maml"]), help="MAML is for comparison.")
-@click.option("--edits", type=COUNT, default=400, help="Made-up edits to draw the tasks from.")
+@click.option("--edits", type=COUNT, default=240, help="Made-up edits to draw the tasks from.")
 @click.option("--steps", type=COUNT)
 @click.option("--seed", type=SEED)
 def adml(out: Path, edits: int, **options: Any) -> None:

@@ -1,4 +1,4 @@
-"""PPO's environment: the bot talks to itself through the writer, from TGConv's training rows."""
+"""PPO's last environment: the bot talks to itself through the writer, from TGConv's rows."""
 
 from collections.abc import Sequence
 
@@ -12,7 +12,6 @@ from models.context import Context
 from models.corpora.public import Row
 from models.discriminator import overall
 from models.keyword.model import KeywordModel
-from models.keyword.situation import Situation
 from models.training.ppo import Episode
 
 # Taken off each turn's score. Were every turn paid, the policy would learn to put off arriving.
@@ -24,9 +23,6 @@ class Exploring(TopKG):
     """Draws its keyword from the policy."""
 
     candidates = 6  # Fewer than in a chat, for more episodes in the same time.
-
-    def _weighed(self, context: Context, situation: Situation, chances: np.ndarray) -> np.ndarray:
-        return chances  # PPO needs the policy's own.
 
     def _stays(self, context: Context, move: Move) -> bool:
         return False
@@ -48,9 +44,10 @@ class SelfPlay:
         ]
         system = Exploring(self._bot.steering, self._bot.systems.writer, model)
         runs = (play(self._bot, system, scene, "self-play", rng) for scene in scenes)
-        return [episode for episode in map(self._episode, runs) if episode.decisions]
+        episodes = (self._episode(model, run) for run in runs)
+        return [episode for episode in episodes if episode.decisions]
 
-    def _episode(self, run: Run) -> Episode:
+    def _episode(self, model: KeywordModel, run: Run) -> Episode:
         """The discriminator's score for each turn, then +1 if the target was said, else -1.
 
         A turn that involved no choice is credited to the choice before it.
@@ -60,7 +57,8 @@ class SelfPlay:
             answers, _ = self._bot.systems.judge.weigh(run.lines[:at], [run.lines[at].text])
             scores.append(float(overall(answers)[0]))
             if situation := move.situation:
-                decisions.append((situation, situation.keywords.index(str(move.keyword))))
+                taken = situation.keywords.index(str(move.keyword))
+                decisions.append((model.options(situation), taken))
                 rewards.append(0.0)
             if rewards:
                 rewards[-1] += scores[-1] - PAR

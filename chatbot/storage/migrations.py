@@ -138,3 +138,16 @@ def add_rubrics_and_crowds(db: Database) -> None:
         " rater integer references raters(id), primary key (study, rater))",
     ):
         db.execute(statement)
+
+
+@migrations()
+def drop_old_models(db: Database) -> None:
+    """An adaptation of older weights is now learned again, so those weights need no keeping."""
+    db.execute("alter table adaptations rename to old_adaptations")
+    db.execute(
+        "create table adaptations (change integer unique references changes(id) on delete cascade,"
+        " model text, shifts blob, report text)"
+    )
+    db.execute("insert into adaptations select change, model, shifts, report from old_adaptations")
+    db.execute("drop table old_adaptations")
+    db.execute("drop table models")

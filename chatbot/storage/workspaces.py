@@ -3,7 +3,6 @@
 An undone change is kept for redo, until the next change or a reset deletes it.
 """
 
-import hashlib
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from datetime import UTC, datetime
@@ -120,17 +119,12 @@ class EditStore:
             db.execute("delete from changes where workspace = ?", [key])
         self._file.wipe()
 
-    def add_adaptation(
-        self, key: str, change: int, base: bytes, shifts: bytes, report: str
-    ) -> None:
-        """The `base` weights are kept too, once for all, so that it outlives the shipped ones."""
-        model = hashlib.sha256(base).hexdigest()
+    def add_adaptation(self, key: str, change: int, model: str, shifts: bytes, report: str) -> None:
         with self._file.transaction(write=True) as db:
             if not db.table("changes").count_where(
                 "id = ? and workspace = ? and not undone", [change, key]
             ):
                 raise ValueError("The edits were undone while the bot adapted to them.")
-            db.execute("insert or ignore into models values (?, ?)", [model, base])
             db.execute(
                 "replace into adaptations values (?, ?, ?, ?)", [change, model, shifts, report]
             )
@@ -146,9 +140,13 @@ class EditStore:
             row = db.execute(query, [key]).fetchone()
         return StoredAdaptation(*row) if row else None
 
-    def model(self, id: str) -> bytes:
-        with self._file.transaction() as db:
-            return db.table("models").get(id)["weights"]
+    def renew_adaptation(self, new: StoredAdaptation) -> None:
+        """Gives it new weights, unless another has taken its place meanwhile."""
+        with self._file.transaction(write=True) as db:
+            db.execute(
+                "update adaptations set model = ?, shifts = ? where change = ? and report = ?",
+                [new.model, new.shifts, new.change, new.report],
+            )
 
     def _flip(self, key: str, seen: int | None, *, undone: bool) -> Change:
         with self._file.transaction(write=True) as db:

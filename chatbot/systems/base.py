@@ -30,6 +30,8 @@ class Move:
     """The keyword model's probabilities, highest first, if it was asked,"""
     situation: Situation | None = field(default=None, compare=False)
     """and what it saw."""
+    is_leap: bool | None = field(default=None, kw_only=True)
+    """Whether the step changes the subject. With None, the planner says."""
 
 
 class System(Protocol):
@@ -103,7 +105,9 @@ class Keyworded(ABC):
         """Told no source, the bot owns up to a change of subject, and claims no link."""
         source, keyword = move.source, move.keyword
         if speaker == "bot" and source and keyword and source != keyword:
-            source = None if self.steering.planner.is_leap(source, keyword) else source
+            is_leap = move.is_leap
+            is_leap = self.steering.planner.is_leap(source, keyword) if is_leap is None else is_leap
+            source = None if is_leap else source
         return Line(speaker, "", source, keyword)
 
 

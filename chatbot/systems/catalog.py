@@ -1,5 +1,6 @@
 """The loaded models, and the system that each name builds from them or was plugged in."""
 
+import hashlib
 import threading
 from functools import cached_property
 from itertools import chain, count
@@ -19,7 +20,7 @@ from models.discriminator import Discriminator, Judge
 from models.keyword.adaptable import AdaptableModel
 from models.keyword.model import KeywordModel
 from models.server import Server
-from models.weights import ADML, DISCRIMINATOR, POLICY, SUPERVISED, find_weights
+from models.weights import ADML, DISCRIMINATOR, POLICY, SUPERVISED, find_weights, packed
 from models.writer.reply import Writer
 
 MAX_NAME = 200
@@ -33,6 +34,7 @@ class Systems:
         self.graphs, self._weights, self._graph = graphs, weights, graphs.built.graph
         self.judge = Judge(Discriminator.load(find_weights(weights, DISCRIMINATOR)), graphs.encoder)
         self.policy = AdaptableModel.load(find_weights(weights, ADML, POLICY), self._graph.vectors)
+        self.policy_id = hashlib.sha256(packed(self.policy)).hexdigest()
         self.writers = Writers(writer, server, graphs, self.judge)
         self.writer = self.writers.get()
         self.plugged: dict[str, Plugged] = {}

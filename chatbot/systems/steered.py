@@ -8,15 +8,17 @@ import numpy as np
 from chatbot.systems.base import Keyworded, Move
 from kg.plan.planner import ROUTES
 from kg.plan.search import Route
+from kg.triple import TAUGHT
 from models.context import Context, Steering
 from models.keyword.model import KeywordModel
 from models.keyword.situation import PLANNED, Situation, nearby, planned
+from models.keyword.step_features import Step
 from models.writer.reply import Writer
 
-FIT = 5.0  # Nats for each unit of a question's fit. Higher follows better, and takes longer routes.
-HURRY = 0.6  # Nats against each hop for each turn gone, or good questions would put off the target.
-LONG_SHOT = 0.02  # The questions of a keyword this much less likely than the best are not read.
-UNHURRIED = 6  # The bot may stay on a subject if it can still arrive within so many turns.
+# Under this chance that its question follows, a step is a change of subject. Higher gives more
+# lead-ins, and fewer questions that come out of nowhere.
+LEAP = 0.2
+UNHURRIED = 5  # The bot may stay on a subject if it can still arrive within so many turns.
 
 
 class CheapestRoute(Keyworded):
@@ -39,7 +41,8 @@ class TopKG(Keyworded):
     def choose(self, context: Context) -> Move:
         if (situation := self._situation(context)) is None:
             return Move()
-        probabilities = self._weighed(context, situation, self._model.probabilities(situation))
+        options = self._model.options(situation)
+        probabilities = self._model.chances(options)
         taken = self._take(probabilities, context.rng)
         order = np.argsort(-probabilities, kind="stable").tolist()
         routes = self._routes([situation.routes[n] for n in dict.fromkeys([taken, *order])])
@@ -50,30 +53,11 @@ class TopKG(Keyworded):
             routes,
             {situation.keywords[n]: round(float(probabilities[n]), 4) for n in order[:PLANNED]},
             situation,
+            is_leap=self._is_leap(situation.steps[taken], float(options.follows[taken])),
         )
         return (
             replace(move, keyword=move.source, choices={}) if self._stays(context, move) else move
         )
-
-    def _weighed(self, context: Context, situation: Situation, chances: np.ndarray) -> np.ndarray:
-        """The keyword and its question are chosen together, so one that follows well gains."""
-        if context.speaker != "bot":
-            return chances
-        likely = np.array(situation.keywords)[chances >= LONG_SHOT * chances.max()]
-        self._writer.questions.prepare(context, likely.tolist())
-        fits = [
-            self._writer.questions.fit(
-                context, None if situation.fresh else route.concepts[0], word
-            )
-            if chance >= LONG_SHOT * chances.max()
-            else 0.0
-            for route, word, chance in zip(
-                situation.routes, situation.keywords, chances, strict=True
-            )
-        ]
-        hops = np.array([len(route.concepts) for route in situation.routes])
-        weighed = chances * np.exp(FIT * np.array(fits) - HURRY * context.turns_gone * hops)
-        return weighed / weighed.sum()
 
     def _stays(self, context: Context, move: Move) -> bool:
         """Where the step would not follow and turns remain, the bot asks about their subject."""
@@ -83,9 +67,15 @@ class TopKG(Keyworded):
             and context.act in ("remark", "yes", "good-news")
             and context.turns_gone + len(move.routes[0].concepts) <= UNHURRIED
             and questions.can_stay(source)
-            and self.steering.planner.is_leap(source, str(move.keyword))
+            and not context.senses.get(source)  # The questions are on a word's commonest sense.
+            and move.is_leap
             and not any(line.keyword and line.keyword == line.source for line in context.lines)
         )
+
+    def _is_leap(self, step: Step, follows: float) -> bool | None:
+        """The model knows nothing of a taught step, which its owner vouches for."""
+        link = self.steering.graph.link(step[0] or "", step[1])
+        return follows < LEAP and not (link and link.origin == TAUGHT)
 
     def _situation(self, context: Context) -> Situation | None:
         return planned(self.steering, context)
@@ -99,6 +89,9 @@ class TopKG(Keyworded):
 
 class NoPlan(TopKG):
     """`no-plan`: the same model over the concepts within two hops of what was said."""
+
+    def _is_leap(self, step: Step, follows: float) -> bool | None:
+        return None
 
     def _situation(self, context: Context) -> Situation | None:
         return nearby(self.steering, context)

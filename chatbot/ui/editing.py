@@ -13,6 +13,7 @@ from kg import view
 from kg.edit.avoided import avoided_in
 from kg.edit.changes import MAX_NOTE, key_of
 from kg.triple import RELATIONS, TAUGHT, Triple
+from kg.trust import TRUSTED
 from kg.words import fold
 
 DRAWN = 10
@@ -94,8 +95,8 @@ class Editing:
                 self._result = "concept"
             case "remove":
                 space.remove(*map(get, PARTS))
-                if left := space.graph.between(fold(get("head")), fold(get("tail"))):
-                    self.notice = f"Removed. The two are still linked: {left[0]}."
+                if left := space.graph.link(fold(get("head")), fold(get("tail"))):
+                    self.notice = f"Removed. The two are still linked: {space.graph.caption(left)}."
             case "unlink":  # Its result is the new plan, where the visitor is looking already.
                 space.unlink(get("head"), get("tail"))
                 self.concept, self._result = self.concept or get("head"), ""
@@ -118,16 +119,16 @@ class Editing:
         space, graph = self._workspace, self._workspace.graph
         concept = space.concept(self.concept) if self.concept else ""
         triples = sorted(graph.triples(concept), key=lambda t: (t.origin != TAUGHT, -t.weight))
-        links: dict[str, Triple] = {}
-        for triple in triples:
-            links.setdefault(triple.tail if triple.head == concept else triple.head, triple)
-        drawn = list(links.values())[:DRAWN]
+        others = [*dict.fromkeys(t.tail if t.head == concept else t.head for t in triples)]
+        drawn = [link for other in others[:DRAWN] if (link := graph.link(concept, other))]
+        triples += [label for other in others for label in graph.relabelled(concept, other)]
         by_relation = groupby(sorted(triples, key=lambda t: t.relation), lambda t: t.relation)
         groups = [(relation, list(found)) for relation, found in by_relation]
         groups.sort(key=lambda group: group[1][0].origin != TAUGHT)
         return render(
             "editor.html",
             **wording(graph),
+            is_doubted=lambda t: t.relation != "RelatedTo" and graph.trust(t) < TRUSTED,
             concept=concept,
             stamp=secrets.token_hex(4),
             known=concept in graph,
@@ -209,6 +210,11 @@ class Editing:
         graph = self._workspace.graph
         self._shown = self._workspace.find(head, relation, tail)
         self.concept = head if head in graph else tail
+        link = graph.link(
+            head, tail
+        )  # If no triple of it is trusted, the reply said only RelatedTo.
+        if not self._shown and link and link.relation == relation == "RelatedTo":
+            self._shown = graph.between(head, tail)[0]
         if self._shown:
             self._result = "concept"
         else:

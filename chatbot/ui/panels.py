@@ -6,7 +6,9 @@ from typing import Any
 from chatbot.chat import OPENERS, Chat
 from chatbot.studies.own import finished
 from chatbot.turn import Conversation
+from kg.edit.avoided import avoided_in
 from kg.graph import Graph
+from kg.triple import Triple
 from static import templates
 
 SHOWN_TURNS = 40
@@ -49,11 +51,14 @@ def topics_list(topics: Sequence[str]) -> str:
 
 def wording(graph: Graph) -> dict[str, Any]:
     """How a template shows a concept and a triple."""
-    spelled = graph.spelled
-    return {
-        "spelled": spelled,
-        "sentence": lambda t: f"{spelled(t.head)} {t.phrase} {spelled(t.tail)}",
-    }
+    avoided = avoided_in(graph)
+
+    def sentence(triple: Triple) -> str:
+        """A label's sentence may bring in a third thing, which the owner has ruled out."""
+        caption = graph.caption(triple)
+        return graph.framed(triple) if avoided.is_in(caption) else caption
+
+    return {"spelled": graph.spelled, "sentence": sentence}
 
 
 def render(template: str, **values: object) -> str:

@@ -14,7 +14,7 @@ from chatbot.ui.panels import SHOWN_TURNS, render, wording
 from kg import view
 from kg.edit.avoided import avoided_in
 from kg.plan.planner import Planner
-from kg.triple import IMPORTED, TAUGHT
+from kg.triple import IMPORTED, LABELLED, TAUGHT
 from kg.words import lemmas, mentions, words
 from models.context import MAX_TURNS
 
@@ -71,6 +71,7 @@ def _lost(planner: Planner, answer: view.Walk | None) -> set[frozenset[str]]:
         frozenset((fact.head, fact.tail))
         for fact in (answer.facts if answer else ())
         if all(t.relation != fact.relation for t in planner.between(fact.head, fact.tail))
+        and not (fact.origin == LABELLED and planner.graph.relabelled(fact.head, fact.tail))
     }
 
 
@@ -104,12 +105,16 @@ def _routes(
     ]
     removed = {frozenset(map(str, pair)) for pair in pairs if not planner.between(*map(str, pair))}
     old = old if old != now.route else []
+    stated = planner.graph.stated  # An older release stored links that are not trusted now.
     moves = [
-        view.Move(t.source, str(t.keyword), t.link, _origin(t, turns.get(t.number - 1)))
+        view.Move(
+            t.source, str(t.keyword), t.link and stated(t.link), _origin(t, turns.get(t.number - 1))
+        )
         for t in shown
     ]
     crossed = removed | _lost(planner, answer)
-    network = view.plan_network(moves, now.routes, now.links, target, old, crossed, answer)
+    links = list(map(stated, now.links))
+    network = view.plan_network(moves, now.routes, links, target, old, crossed, answer)
     way = [node["concept"] for node in network.nodes if node["x"] == 0][-EXPLORED_FROM:]
     explored = planner.around(way, EXPLORED_WIDTHS)
     explored.remove_nodes_from(avoided_in(planner.graph).barred)

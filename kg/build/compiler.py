@@ -15,7 +15,7 @@ from kg.build.wordnet import WordNet
 from kg.encoder import Encoder
 from kg.graph import Graph, Traits, TripleTable
 from kg.labels import Pair, pair, read_natural_links
-from kg.triple import Triple
+from kg.triple import BY_LIKENESS, Triple
 from kg.vectors import Vectors
 from kg.words import same_word
 
@@ -26,7 +26,6 @@ CREDITS = (
     "WordNet 3.0 Copyright 2006 by Princeton University. All rights reserved. "
     "See WORDNET-LICENSE.txt.",
 )
-BY_LIKENESS = "vectors"
 MIN_WEIGHT = 0.7
 # One person's word for a link between unlike concepts is, as a rule, a pun or another sense.
 MIN_SIMILARITY_OF_LONE_LINK = 0.15

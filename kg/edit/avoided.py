@@ -1,13 +1,15 @@
 """The subjects that a graph's owners have ruled out, and every word that names one."""
 
 from collections.abc import Iterable, Iterator
-from functools import cached_property
+from functools import cache, cached_property
 from weakref import WeakKeyDictionary
 
 import numpy as np
 
 from kg.edit.overlay import EditedGraph
 from kg.graph import Graph
+from kg.labels import read_links
+from kg.senses import link_senses, read_senses
 from kg.triple import IMPORTED, TAUGHT, WORDNET, Triple
 from kg.words import WORD, fold, forms, has_signs, is_plural, lemmas, words
 
@@ -18,6 +20,7 @@ LIKE_IF_SURE = 0.25  # if many voted for it (coffee is no drug),
 LIKE_IF_VOTED = 0.45  # if a few did,
 LIKE_IF_UNCLEAR = 0.55  # or if it is WordNet's, and the word mostly means something else.
 CLEAR = 0.6
+MANY_VOTES = 4
 # Senses drift down a chain of kinds, as from food to water to sea. So a well-known word must be
 KNOWN_ZIPF, LIKE_SUBJECT = 3.3, 0.25  # this like the subject itself.
 DERIVED = 0.7  # A synonym, or a word of the same stem, that is this alike names the subject too.
@@ -129,6 +132,11 @@ def _subjects(graph: Graph) -> list[str]:
 
 def _kinds(graph: Graph, concept: str, meanings: np.ndarray) -> Iterator[str]:
     """Those of the concept that are kinds of the subject too, whose names have these vectors."""
+    yield from (
+        kind
+        for kind in _labelled_kinds().get(concept, ())
+        if graph.between(kind, concept) and not graph.is_removed(kind, "IsA", concept)
+    )
     triples = [t for t in graph.triples(concept) if t.relation == "IsA"]
     wider = {t.tail: t.weight for t in sorted(triples, key=lambda t: t.weight) if t.head == concept}
     for triple in (t for t in triples if t.tail == concept):
@@ -138,6 +146,17 @@ def _kinds(graph: Graph, concept: str, meanings: np.ndarray) -> Iterator[str]:
             yield triple.head
 
 
+@cache
+def _labelled_kinds() -> dict[str, list[str]]:
+    """By the labels of links, in a word's commonest sense."""
+    kinds: dict[str, list[str]] = {}
+    for head, relation, tail in (label.key for label in read_links().values() if label):
+        ends = ((a, b) for a, b in ((head, tail), (tail, head)) if a in read_senses())
+        if relation == "IsA" and all(0 in link_senses(a).get(b, ()) for a, b in ends):
+            kinds.setdefault(tail, []).append(head)
+    return kinds
+
+
 def _is_credible(graph: Graph, triple: Triple, meanings: np.ndarray) -> bool:
     head, tail = graph.index[triple.head], graph.index[triple.tail]
     likeness, to_subject = graph.matrix[head] @ graph.matrix[tail], meanings @ graph.matrix[head]
@@ -145,7 +164,7 @@ def _is_credible(graph: Graph, triple: Triple, meanings: np.ndarray) -> bool:
         return False
     if triple.origin == WORDNET:
         return bool(graph.traits.clarity[head] >= CLEAR or likeness >= LIKE_IF_UNCLEAR)
-    if triple.is_sure:
+    if triple.weight >= MANY_VOTES:
         return bool(likeness >= LIKE_IF_SURE)
     # What is true of an everyday topic gets many votes: "cat IsA dog" has three.
     return bool(triple.weight > 1 and likeness >= LIKE_IF_VOTED and graph.traits.topic[head] < 2)

@@ -3,7 +3,7 @@
 import copy
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass
-from functools import lru_cache
+from functools import cache, lru_cache
 
 import networkx as nx
 import numpy as np
@@ -15,7 +15,7 @@ from kg.plan.costs import ARRIVAL, RouteCosts, link_cost
 from kg.plan.expansion import expand, surroundings
 from kg.plan.search import MAX_HOPS, Route, Search
 from kg.plan.steps import Steps
-from kg.triple import Triple, link_code
+from kg.triple import BY_LIKENESS, Triple, link_code
 from kg.words import forms, mentions, same_word
 
 ROUTES = 4
@@ -81,13 +81,15 @@ class Planner:
         turns_left: int = MAX_HOPS,
         haste: float = 0.0,
         message: np.ndarray | None = None,
+        senses: Mapping[str, int] | None = None,
         count: int = ROUTES,
     ) -> Plan:
         """Plan up to `count` routes from any of `sources`, each with the cost of starting there.
 
         A taught first step that is no great detour adds a route of its own.
         No route steps onto a concept in `used` or has more hops than `turns_left`. `haste` is added
-        to every hop, and `message` is the vector of the line to be answered.
+        to every hop, and `message` is the vector of the line to be answered. `senses` are
+        those in which the sources were meant.
         """
         starts = {word: cost for word, cost in sources.items() if not same_word(word, target)}
         graph = self.global_graph(list(starts), [target])
@@ -96,15 +98,24 @@ class Planner:
         # A waypoint that says the target would end the route early, and unannounced.
         spoilers = [node for node in graph if target[:3] in node and mentions(node, target)]
         barred = {form for word in (*used, *starts) for form in forms(word)} | {*spoilers}
-        costs = RouteCosts(self.graph, self.vector, self.steps.grade, target, haste, message)
-        search = Search(graph, costs, barred - {target}, self.link)
+        costs = RouteCosts(
+            self.graph,
+            self.vector,
+            self.steps.grade,
+            self.steps.taught,
+            target,
+            haste,
+            message,
+            senses or {},
+        )
         limit = max(1, min(turns_left, MAX_HOPS))
-        if routes := search.routes(starts, limit, count):
+        search = Search(graph, costs, barred - {target}, limit, cache(self.link))
+        if routes := search.routes(starts, count):
             offered = (
                 route
                 for start, cost in starts.items()
                 for step in self.steps.offers.get(start, ())
-                for route in search.routes({start: cost}, limit, 1, step)
+                for route in search.routes({start: cost}, 1, step)
                 if route.cost <= routes[0].cost + DETOUR
             )
             # Of two routes to one keyword, the taught one stays, unless the other is the best.
@@ -119,7 +130,7 @@ class Planner:
 
     def link(self, first: str, second: str) -> Triple:
         """The triple that a step between neighbours in G_global stands on."""
-        return self.graph.link(first, second) or Triple(first, "SimilarTo", second, 0, "vectors")
+        return self.graph.link(first, second) or Triple(first, "SimilarTo", second, 0, BY_LIKENESS)
 
     def between(self, first: str, second: str) -> list[Triple]:
         """As the graph's, but a word from outside it has the links by which it joins."""

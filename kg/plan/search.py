@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from itertools import pairwise
 
 import networkx as nx
+import numpy as np
 
 from kg.plan.costs import RouteCosts
 from kg.triple import Triple
@@ -23,34 +24,45 @@ class Route:
 
 
 class Search:
-    """A* over the simple paths of one G_global, guided by the exact first-order cost to go."""
+    """A* over the simple paths of one G_global.
+
+    Its estimate is the exact cost to go in the hops that are left, less the charges that depend on
+    the way so far. That is close enough to find eight routes to a far target.
+    """
 
     def __init__(
         self,
         graph: nx.Graph,
         costs: RouteCosts,
         barred: set[str],
+        limit: int,
         link: Callable[[str, str], Triple],
     ) -> None:
-        self._graph, self._costs, self._link = graph, costs, link
-        self._target = target = costs.target
+        """No route steps onto a concept in `barred`, or has more hops than `limit`."""
+        self._costs, self._link, self._target = costs, link, costs.target
         self._toll = toll = dict(graph.nodes(data="toll"))
-
-        def backward(after: str, node: str, edge: dict[str, float]) -> float | None:
-            if node in barred:
-                return None
-            return edge["weight"] + costs.haste + toll[node] + costs.by_grade(node, after)
-
-        # Both count from a waypoint, its own toll included; barred concepts are absent.
-        self._to_go, self._paths = nx.single_source_dijkstra(graph, target, weight=backward)
-        self._hops_to_go, level = {target: 0}, {target}
-        for hops in range(1, MAX_HOPS):
-            near = {other for node in level for other in graph.adj[node]}
-            level = (near & self._to_go.keys()) - self._hops_to_go.keys()
-            self._hops_to_go.update(dict.fromkeys(level, hops))
+        self._number = number = {concept: at for at, concept in enumerate(graph)}
+        self._steps = {
+            here: [(x, edge["weight"] + toll[x]) for x, edge in others.items() if x not in barred]
+            for here, others in graph.adjacency()
+            if here != self._target
+        }
+        self._barred, by_grade = barred, costs.by_grade
+        steps = [
+            (number[here], number[there], fixed + by_grade(here, there))
+            for here, own in self._steps.items()
+            for there, fixed in own
+        ]
+        here, there, paid = np.array(steps).reshape(-1, 3).T
+        here, there = here.astype(int), there.astype(int)
+        to_go = np.full((limit + 1, len(graph)), np.inf)  # By the hops taken, and the concept.
+        to_go[:, number[self._target]] = 0
+        for hops in reversed(range(limit)):
+            np.minimum.at(to_go[hops], here, paid + costs.by_length(hops) + to_go[hops + 1, there])
+        self._to_go = to_go
 
     def routes(
-        self, starts: Mapping[str, float], limit: int, count: int, first: str | None = None
+        self, starts: Mapping[str, float], count: int, first: str | None = None
     ) -> tuple[Route, ...]:
         """The cheapest that each take another first step, or that take the step `first`."""
         heap: list[tuple[float, float, tuple[str, ...]]]  # Estimate, cost so far, path.
@@ -66,23 +78,33 @@ class Search:
                 found[path[1]] = self._route(path, cost)
                 continue
             extended += 1
-            for node, step in self._next_steps(path, limit):
-                estimate = cost + step + self._to_go[node] - self._toll[node]
-                heapq.heappush(heap, (estimate, cost + step, (*path, node)))
+            for concept, step, to_go in self._next_steps(path):
+                heapq.heappush(heap, (cost + step + to_go, cost + step, (*path, concept)))
         return tuple(found.values())
 
     def opening(self, hops: int, count: int) -> tuple[Route, ...]:
         """Routes from the best topics that lie `hops` from the target, or as far as any do."""
-        paths = [path for path in self._paths.values() if len(path) <= hops + 1]
-        paths.sort(key=lambda path: (-len(path), self._to_go[path[-1]]))
-        return tuple(self._route(path[::-1], self._to_go[path[-1]]) for path in paths[:count])
+        back = nx.DiGraph()
+        back.add_node(self._target)
+        back.add_weighted_edges_from(
+            (there, here, fixed + self._costs.haste + self._costs.by_grade(here, there))
+            for here, own in self._steps.items()
+            if here not in self._barred
+            for there, fixed in own
+        )
+        costs, ways = nx.single_source_dijkstra(back, self._target)
+        near = [(costs[x] + self._toll[x], way[::-1]) for x, way in ways.items()]
+        near = sorted((x for x in near if len(x[1]) <= hops + 1), key=lambda x: (-len(x[1]), x[0]))
+        return tuple(self._route(way, cost) for cost, way in near[:count])
 
-    def _next_steps(self, path: tuple[str, ...], limit: int) -> list[tuple[str, float]]:
+    def _next_steps(self, path: tuple[str, ...]) -> list[tuple[str, float, float]]:
+        """Each concept, the cost of the step to it, and the estimate from there."""
         repeats, cost = {form for word in path for form in forms(word)}, self._costs.after(path)
+        to_go = self._to_go[len(path)]
         return [
-            (node, cost(node, edge["weight"] + self._toll[node]))
-            for node, edge in self._graph.adj[path[-1]].items()
-            if len(path) + self._hops_to_go.get(node, limit) <= limit and node not in repeats
+            (concept, cost(concept, fixed), left)
+            for concept, fixed in self._steps[path[-1]]
+            if (left := to_go.item(self._number[concept])) < np.inf and concept not in repeats
         ]
 
     def _route(self, path: Sequence[str], cost: float) -> Route:

@@ -9,8 +9,17 @@ import numpy as np
 
 from kg.edit.overlay import EditedGraph, Patched
 from kg.graph import Graph, TripleTable
-from kg.labels import Pair, read_grades
-from kg.plan.costs import AWKWARD, NATURAL, UNFIT, WAYPOINT, hub_toll, link_cost, waypoint_toll
+from kg.labels import Pair, read_grades, read_links
+from kg.plan.costs import (
+    AWKWARD,
+    FALSE,
+    NATURAL,
+    UNFIT,
+    WAYPOINT,
+    hub_toll,
+    link_cost,
+    waypoint_toll,
+)
 from kg.triple import LINK_CODES, link_code
 
 CHOICES = 32  # Steps kept for each concept, which makes planning time independent of graph size.
@@ -30,7 +39,8 @@ class Steps:
 
     def __init__(self, graph: Graph) -> None:
         size = len(graph.concepts)
-        links = _Links.of(graph.table, graph.relations, size)
+        self._labels = _Labels.of(graph)
+        links = _Links.of(graph.table, graph.relations, size, self._labels)
         hub = hub_toll(np.bincount(links.start, minlength=size))
         self.toll = (waypoint_toll(graph.traits) + hub).astype(np.float32)
         tables = _best(graph, links, self.toll, np.arange(size))
@@ -38,16 +48,16 @@ class Steps:
         self.offers: dict[str, list[str]] = {}
         """The steps that a plan from each concept considers, even if others are cheaper."""
         self._grades = read_grades()
-        self._taught: set[Pair] = set()
+        self.taught: set[Pair] = set()
 
     def grade(self, subject: str, keyword: str) -> int:
         """How well talk moves this way: 2 plainly or as taught, 1 passably, 0 not known to."""
-        return 2 if (subject, keyword) in self._taught else self._grades.get((subject, keyword), 0)
+        return 2 if (subject, keyword) in self.taught else self._grades.get((subject, keyword), 0)
 
     def edited(self, graph: EditedGraph) -> "Steps":
         """The steps of a graph that is laid over this one's. Only the rows that change are made."""
         steps, size, rows = copy.copy(self), len(graph.concepts), graph.touched
-        links = _Links.of(graph.touching(rows), graph.relations, size)
+        links = _Links.of(graph.touching(rows), graph.relations, size, self._labels)
         is_own = np.isin(links.start, rows)
         links = _Links(*(column[is_own] for column in vars(links).values()))
         degree = np.bincount(links.start, minlength=size)
@@ -67,16 +77,38 @@ class Steps:
             if len(offered := offers.setdefault(start, [])) < OFFERS and end not in offered:
                 offered.append(end)
         names, pairs = graph.concepts, links.start * size + links.end
-        steps._taught = {(names[start], names[end]) for start, end in taught.tolist()}
+        steps.taught = {(names[start], names[end]) for start, end in taught.tolist()}
         steps.offers = {names[start]: [names[n] for n in ends] for start, ends in offers.items()}
         first = np.isin(pairs, [start * size + n for start, ends in offers.items() for n in ends])
         least = VOUCHED * np.isin(pairs, taught @ [size, 1])
+        head, tail = graph.table.head.astype(np.int64), graph.table.tail.astype(np.int64)
+        links.is_false[np.isin(pairs, [head * size + tail, tail * size + head])] = False
         tables = _best(graph, links, steps.toll, rows, first, least)
         steps.to, steps.cost, steps.code = (
             Patched(old, rows, new)
             for old, new in zip((self.to, self.cost, self.code), tables, strict=True)
         )
         return steps
+
+
+@dataclass(frozen=True)
+class _Labels:
+    """The labelled links, once in each direction."""
+
+    start: np.ndarray
+    end: np.ndarray
+    code: np.ndarray
+    """The `link_code` of the true relation, or -1 if there is no real link."""
+
+    @classmethod
+    def of(cls, graph: Graph) -> "_Labels":
+        index, rows = graph.index, []
+        for ends, label in read_links().items():
+            head, tail = label.key[::2] if label else ends
+            if head in index and tail in index:
+                code = link_code(label.key[1]) if label else -1
+                rows += [(index[head], index[tail], code), (index[tail], index[head], code | 1)]
+        return cls(*np.array(rows, np.int64).reshape(-1, 3).T)
 
 
 @dataclass(frozen=True)
@@ -88,10 +120,13 @@ class _Links:
     weight: np.ndarray
     natural: np.ndarray
     code: np.ndarray
-    """The `link_code` of the triple that explains it best, as `Graph.link` chooses."""
+    """The `link_code` of its label, or else of its most telling triple."""
+    is_false: np.ndarray
 
     @classmethod
-    def of(cls, table: TripleTable, relations: Sequence[str], size: int) -> "_Links":
+    def of(
+        cls, table: TripleTable, relations: Sequence[str], size: int, labels: _Labels
+    ) -> "_Links":
         head, tail = table.head.astype(np.int64), table.tail.astype(np.int64)
         pairs, link = np.unique([head * size + tail, tail * size + head], return_inverse=True)
         link = link.ravel()
@@ -101,7 +136,12 @@ class _Links:
         merit = (100 * table.weight.astype(float) + 1e9 * is_telling).astype(np.int64) * LINK_CODES
         best = np.zeros(len(pairs), np.int64)
         np.maximum.at(best, link, np.concatenate([merit + code, merit + code + 1]))
-        return cls(pairs // size, pairs % size, weight, natural > 0, best % LINK_CODES)
+        code, is_false = best % LINK_CODES, np.zeros(len(pairs), bool)
+        labelled = labels.start * size + labels.end
+        _, own, theirs = np.intersect1d(pairs, labelled, assume_unique=True, return_indices=True)
+        is_false[own] = labels.code[theirs] < 0
+        code[own] = np.where(is_false[own], link_code("RelatedTo"), labels.code[theirs])
+        return cls(pairs // size, pairs % size, weight, natural > 0, code, is_false)
 
 
 def _best(
@@ -124,6 +164,7 @@ def _best(
     awkward = (np.minimum(graph.traits.topic[start], graph.traits.topic[end]) > 0) & ~links.natural
     weight = links.weight + NATURAL * links.natural
     paid = link_cost(np.maximum(similarity, least), weight) + AWKWARD * awkward
+    paid += FALSE * links.is_false
     row = np.searchsorted(rows, start)
     order = np.argsort(100.0 * row - 50 * first + paid + toll[end], kind="stable")
     degree = np.bincount(row, minlength=len(rows))

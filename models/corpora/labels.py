@@ -1,14 +1,16 @@
-"""The model-labelled replies and keyword choices.
+"""The model-labelled replies, subjects and keyword choices.
 
-Their dialogue is model-written, but for `coherence.tsv`, which names TGConv dev's lines by number.
+Their dialogue is model-written, but for TGConv dev's lines, which are named by number.
 """
 
 import csv
 import json
+import re
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+from models.context import Context, Steering
 from models.corpora.public import Judgement, tgconv_dialogues
 from models.transcript import Line
 
@@ -34,6 +36,13 @@ class Choice:
     turns_gone: int
     good: tuple[str, ...]
     """The best first."""
+    act: str
+    """What the last line does."""
+    grades: dict[tuple[str | None, str], int]
+    """For a source and a keyword, how well the question follows: 2 plainly, 1 passably, or 0."""
+
+    def context(self, steering: Steering) -> Context:
+        return steering.context(self.lines, self.target, self.turns_gone, act=self.act)
 
 
 def pools(split: str) -> list[Pool]:
@@ -50,9 +59,23 @@ def choices(split: str) -> list[Choice]:
             r["target"],
             r["turns_gone"],
             tuple(r["good"]),
+            r["act"],
+            {(source, keyword): grade for source, keyword, grade in r["steps"]},
         )
         for r in _read("keywords", split)
     ]
+
+
+def subjects(split: str) -> dict[str, list[str]]:
+    """Lines, and the concepts that each is about. Those of "validation" are all real people's."""
+    training = tgconv_dialogues("training")
+    dialogues, found = training + tgconv_dialogues("validation"), {}
+    for row in (FOLDER / "subjects.tsv").read_text("utf-8").splitlines()[1:]:
+        line, *concepts = row.split("\t")
+        place = re.fullmatch(r"(\d+):(\d+)", line)
+        if bool(place and int(place[1]) >= len(training)) == (split == "validation"):
+            found[dialogues[int(place[1])][int(place[2])] if place else line] = concepts
+    return found
 
 
 def coherence(split: str) -> list[Judgement]:

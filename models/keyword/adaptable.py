@@ -42,9 +42,10 @@ class AdaptableHead(Head):
         self.register_buffer("memory", torch.zeros(SLOTS, CONCEPT), persistent=False)
         self.haste = nn.Parameter(torch.zeros(len(RATES)))
 
-    def forward(self, encoded: Encoded) -> Tensor:
+    def parts(self, encoded: Encoded) -> tuple[Tensor, Tensor]:
         code = normalize((encoded.source @ self.keys.T - self.threshold).relu(), dim=-1, eps=1e-3)
-        return super().forward(encoded) + ((code @ self.memory) * encoded.keyword).sum(dim=-1)
+        inputs, rest = super().parts(encoded)
+        return inputs, rest + ((code @ self.memory) * encoded.keyword).sum(dim=-1)
 
     def rates(self) -> dict[str, Tensor]:
         learned = zip(RATES.items(), (RATE_GAIN * self.haste).exp(), strict=True)

@@ -121,8 +121,7 @@ def trials(
 
 def steps_of(situation: Situation) -> list[Lesson]:
     """The first step of each option. A fresh subject is a step from nothing."""
-    pairs = zip(situation.routes, situation.keywords, strict=True)
-    return [Lesson("" if situation.fresh else route.concepts[0], word) for route, word in pairs]
+    return [Lesson(source or "", keyword) for source, keyword in situation.steps]
 
 
 def _target(steering: Steering, keyword: str, rng: random.Random) -> str:

@@ -20,7 +20,7 @@ from kg.triple import LINK_CODES
 from kg.vectors import WIDTH as CONCEPT
 from kg.vectors import Vectors
 from models.keyword.gcn import RelationalGCN
-from models.keyword.situation import FEATURES, LINES, MARKS, Situation
+from models.keyword.situation import EXTRAS, FEATURES, LINES, MARKS, Situation
 from models.qadpt.walk import walk, with_self_loops, within_reach
 from models.weights import load_weights
 
@@ -29,7 +29,8 @@ LAYERS = 2
 HOPS = 2
 DROPOUT = 0.3
 SUMMARY = 3 * WIDTH
-EVIDENCE = FEATURES + WIDTH
+EVIDENCE = FEATURES + WIDTH + 1
+FOLLOWS = 4  # The last of the evidence is the chance that the step follows, times this.
 PRIOR = 1.5  # Untrained, a route loses this many nats for each unit of cost over the cheapest.
 NEVER = -1e4  # The logit of padding.
 
@@ -47,6 +48,21 @@ class Encoded:
     start: Tensor  # (those nodes,)
     edges: Tensor  # (3, links)
     place: Tensor  # (batch, candidates): each keyword's node, counted from 1, or 0 if out of reach.
+
+    @property
+    def follows(self) -> Tensor:
+        """The chance that each candidate's question follows the talk, (batch, candidates)."""
+        return self.evidence[..., -1] / FOLLOWS
+
+
+@dataclass(frozen=True)
+class Options:
+    """One situation as the head's last layer sees it, which is all that PPO needs to keep."""
+
+    inputs: Tensor  # (candidates, EVIDENCE + 1)
+    rest: Tensor  # (candidates,): the other part of each logit.
+    summary: Tensor  # (SUMMARY,)
+    follows: Tensor  # (candidates,)
 
 
 class Trunk(nn.Module):
@@ -67,6 +83,10 @@ class Trunk(nn.Module):
         self.drop = nn.Dropout(DROPOUT)
         self.learned = nn.Linear(4 * WIDTH + SUMMARY, WIDTH)
         self.measured = nn.Linear(FEATURES, WIDTH)
+        self.step_ends = nn.Linear(3 * WIDTH, WIDTH)
+        self.step_words = nn.Linear(2 * MINILM + 2 * CONCEPT, WIDTH)
+        self.step = nn.Linear(FEATURES - EXTRAS, WIDTH)
+        self.follows = nn.Linear(WIDTH, 1)
 
     def forward(self, situations: Sequence[Situation]) -> Encoded:
         def joined(arrays: Sequence[np.ndarray], axis: int = 0) -> Tensor:
@@ -100,14 +120,23 @@ class Trunk(nn.Module):
         along = nodes.index_select(0, paths.flatten()).view(*paths.shape[:2], -1)
         learned = self.learned(self.drop(torch.cat([along, shared], dim=-1)))
         hidden = torch.relu(learned + self.measured(features))
+        source, keyword = vectors[paths[..., 0]], vectors[paths[..., 1]]
+        asked = padded([s.questions for s in situations]).float()
+        words = torch.cat([asked, lines[:, -1:].expand_as(asked), source, keyword], dim=-1)
+        first, second = along[..., :WIDTH], along[..., WIDTH : 2 * WIDTH]
+        ends = self.step_ends(self.drop(torch.cat([first, second, first * second], dim=-1)))
+        step = torch.relu(
+            ends + self.step_words(self.drop(words)) + self.step(features[..., EXTRAS:])
+        )
+        follows = FOLLOWS * self.follows(step).sigmoid()
 
         reached, near = within_reach(marks[:, 0], edges, HOPS)
         return Encoded(
             summary=summary,
             is_real=padded([np.ones(len(s.paths), bool) for s in situations]),
-            evidence=torch.cat([features, hidden], dim=-1),
-            source=vectors[paths[..., 0]],
-            keyword=vectors[paths[..., 1]],
+            evidence=torch.cat([features, hidden, follows], dim=-1),
+            source=source,
+            keyword=keyword,
             states=torch.cat([nodes[reached], context[part[reached] // 2]], dim=-1),
             start=marks[reached, 0],
             edges=with_self_loops(near, int(reached.sum()), LINK_CODES),
@@ -125,14 +154,17 @@ class Head(nn.Module):
         with torch.no_grad():
             self.score.weight.mul_(0.3)[0, 0] = -PRIOR
 
-    def forward(self, encoded: Encoded) -> Tensor:
-        """The candidates' logits, (batch, candidates)."""
+    def parts(self, encoded: Encoded) -> tuple[Tensor, Tensor]:
+        """What `score` reads of each candidate, and what is added to its result."""
         choice = self.relations(encoded.states).softmax(dim=-1)
         mass = pad(walk(encoded.start, choice, encoded.edges, HOPS), (1, 0))[encoded.place]
-        walked = torch.log1p(100 * mass)[..., None]
-        logits = self.score(torch.cat([encoded.evidence, walked], dim=-1))[..., 0]
-        logits = logits + ((encoded.source @ self.association) * encoded.keyword).sum(dim=-1)
-        return logits.masked_fill(~encoded.is_real, NEVER)
+        inputs = torch.cat([encoded.evidence, torch.log1p(100 * mass)[..., None]], dim=-1)
+        return inputs, ((encoded.source @ self.association) * encoded.keyword).sum(dim=-1)
+
+    def forward(self, encoded: Encoded) -> Tensor:
+        """The candidates' logits, (batch, candidates)."""
+        inputs, rest = self.parts(encoded)
+        return (self.score(inputs)[..., 0] + rest).masked_fill(~encoded.is_real, NEVER)
 
 
 class KeywordModel(nn.Module):
@@ -160,5 +192,14 @@ class KeywordModel(nn.Module):
         return self.head(self.trunk(situations))
 
     @torch.no_grad()
+    def options(self, situation: Situation) -> Options:
+        encoded = self.trunk([situation])
+        inputs, rest = self.head.parts(encoded)
+        return Options(inputs[0], rest[0], encoded.summary[0], encoded.follows[0])
+
+    @torch.no_grad()
+    def chances(self, options: Options) -> np.ndarray:
+        return (self.head.score(options.inputs)[:, 0] + options.rest).softmax(dim=-1).cpu().numpy()
+
     def probabilities(self, situation: Situation) -> np.ndarray:
-        return self([situation])[0].softmax(dim=-1).cpu().numpy()
+        return self.chances(self.options(situation))

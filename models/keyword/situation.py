@@ -16,12 +16,13 @@ from kg.plan.planner import Planner
 from kg.plan.search import Route
 from kg.words import forms
 from models.context import Context, Steering
+from models.keyword.step_features import STEP_FEATURES, Step, step_features
 
 LINES = 3
 TARGET_NEIGHBOURS = 16
 MARKS = 5
-EXTRAS = 12  # Features that depend on how the candidates were found.
-FEATURES = EXTRAS + 22
+EXTRAS = 16  # Features that depend on how the candidates were found.
+FEATURES = EXTRAS + 22 + STEP_FEATURES
 PLANNED = 8  # Routes offered, each with another keyword.
 NEARBY = (16, 5)  # Neighbours taken on the first hop and on the second, when there is no plan.
 
@@ -35,11 +36,17 @@ class Situation:
     global_nodes: int
     lines: np.ndarray  # (LINES, 384), with zeros before the first.
     paths: np.ndarray  # (candidates, 4): source, keyword, next concept, and last before the target.
-    features: np.ndarray  # (candidates, FEATURES)
+    features: np.ndarray  # (candidates, FEATURES). The last are of the step alone, or zeros.
+    questions: np.ndarray  # (candidates, 384): what each would be asked with, or zeros.
     routes: tuple[Route, ...] = ()
     """One for each keyword."""
     fresh: bool = False
     """As in `Plan`: each route begins with its keyword."""
+
+    @property
+    def steps(self) -> list[Step]:
+        pairs = zip(self.routes, self.keywords, strict=True)
+        return [(None if self.fresh else route.concepts[0], word) for route, word in pairs]
 
 
 def situate(
@@ -109,7 +116,10 @@ def situate(
         global_nodes=len(graph),
         lines=np.array([*[np.zeros(WIDTH)] * LINES, *lines][-LINES:], np.float16),
         paths=nodes,
-        features=np.column_stack([padded, *columns]).astype(np.float32),
+        questions=np.zeros((len(paths), WIDTH), np.float16),
+        features=np.column_stack([padded, *columns, np.zeros((len(paths), STEP_FEATURES))]).astype(
+            np.float32
+        ),
     )
 
 
@@ -134,16 +144,21 @@ def planned(steering: Steering, context: Context) -> Situation:
         links = [plan.graph.edges[pair]["weight"] for pair in pairwise(way)] or [0.0]
         tolls = [plan.graph.nodes[concept]["toll"] for concept in way[at:]]
         hops = len(way) - at
+        grades = [steering.planner.steps.grade(*pair) for pair in pairwise(way[at:])]
         extras.append(
             [
                 min(route.cost - plan.routes[0].cost, 4),  # First: the model starts from it.
                 *(1, plan.fresh, hops - 3, hops * context.turns_gone / 4),
                 *(links[0] - 1, links[-1] / 2 - 1, max(links[:-1], default=1) - 1),
                 *(max(tolls), sum(tolls) / 2, _is_own(context, way[0])),
+                *(0, grades.count(0), grades.count(1), grades[-1:] == [0], max(0, hops - 4)),
             ]
         )
     situation = _situate(steering, context, plan.graph, paths, extras)
-    return replace(situation, routes=plan.routes, fresh=plan.fresh)
+    situation = replace(situation, routes=plan.routes, fresh=plan.fresh)
+    features, questions = step_features(steering, context, situation.steps)
+    situation.features[:, -STEP_FEATURES:] = features
+    return replace(situation, questions=questions)
 
 
 def nearby(steering: Steering, context: Context) -> Situation | None:

@@ -8,14 +8,16 @@ from matplotlib.figure import Figure
 
 PANELS = {
     "return": "Return of an episode",
-    "score": "Discriminator's score of a turn",
+    "score": "Chance that a step follows",
     "turns": "Turns in an episode",
     "entropy": "Entropy of the policy, nats",
 }
-SMOOTHING = 4
+SMOOTHING = 20
 
 
 def plot_curve(log: Sequence[Mapping[str, float]], path: Path) -> None:
+    """Of the simulator's rollouts alone, as self-play is paid on another scale."""
+    log = [entry for entry in log if not entry["self-play"]]
     figure = Figure(figsize=(11, 2.8), layout="constrained")
     choices = np.cumsum([entry["choices"] for entry in log])
     for axes, (name, title) in zip(figure.subplots(1, len(PANELS)), PANELS.items(), strict=True):

@@ -10,6 +10,7 @@ import torch
 from accelerate import Accelerator
 from accelerate.utils import set_seed
 from scipy.stats import spearmanr
+from sklearn.metrics import balanced_accuracy_score
 from torch.nn.functional import binary_cross_entropy_with_logits
 
 from kg.encoder import Encoder
@@ -17,7 +18,7 @@ from kg.graph import Graph
 from models.corpora import labels
 from models.corpora.public import Judgement, grade_judgements, tgconv_dialogues
 from models.corpora.target_oriented import select
-from models.discriminator import QUESTIONS, Discriminator, Exchange, collate
+from models.discriminator import QUESTIONS, Discriminator, Exchange, collate, parts_of
 from models.training.exchanges import Example, from_judgements, from_pools, from_samples
 from models.training.loop import Schedule, fit
 from models.weights import DISCRIMINATOR, save_weights
@@ -61,12 +62,12 @@ class Reader:
         self._states: dict[str, np.ndarray] = {}
 
     def read(self, lines: Iterable[Sequence[str]], *, progress: bool = False) -> None:
-        texts = sorted({text for three in lines for text in three} - self._states.keys())
+        texts = sorted({text for three in lines for text in _texts(three)} - self._states.keys())
         for row, states in self._encoder.states(texts, progress=progress):
             self._states[texts[row]] = states.astype(np.float16)
 
     def exchange(self, lines: Sequence[str]) -> Exchange:
-        return Exchange(*(self._states[text] for text in lines))
+        return Exchange(*(self._states[text] for text in _texts(lines)))
 
     def collate(self, examples: Sequence[Example]) -> dict[str, torch.Tensor]:
         return collate([self.exchange(example.lines) for example in examples]) | {
@@ -78,6 +79,10 @@ class Reader:
         self.read(lines)
         parts = (lines[at : at + BATCH] for at in range(0, len(lines), BATCH))
         return np.concatenate([model.answers(list(map(self.exchange, part))) for part in parts])
+
+
+def _texts(lines: Sequence[str]) -> tuple[str, ...]:
+    return *lines[:2], *parts_of(lines[2])
 
 
 def train_discriminator(settings: Settings, out: Path) -> list[tuple[str, str]]:
@@ -131,6 +136,13 @@ def check(
         (f"Held-out accuracy: {name}", f"{100 * np.mean(found):.1f}% of {len(found):,}")
         for name, found in sorted(right.items())
     ]
+    sense = [
+        (e.answer, x[NUMBER["sense"]])
+        for e, x in zip(examples, answers, strict=True)
+        if e.kind == "writer"
+    ]
+    balanced = balanced_accuracy_score(*zip(*sense, strict=True))
+    rows.append(("The same, with sensible and silly weighed alike", f"{balanced:.1%}"))
     scored = {
         "model-labelled": labels.coherence("validation"),
         "GRADE's people": grade_judgements(),
@@ -145,6 +157,6 @@ def correlations(model: Discriminator, reader: Reader, judged: Sequence[Judgemen
     """Spearman's with the scores: the model's answer on coherence, then the plain cosine."""
     lines = [example.lines for example in from_judgements(judged)]
     answers = reader.answers(model, lines)[:, NUMBER["coherence"]]
-    sentences = collate([reader.exchange(three) for three in lines])["sentences"]
+    sentences = collate([reader.exchange(three) for three in lines])["vectors"]
     cosines = (sentences[:, 1] * sentences[:, 2]).sum(dim=-1)
     return [spearmanr(x, [item.score for item in judged]).statistic for x in (answers, cosines)]

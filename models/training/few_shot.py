@@ -87,7 +87,7 @@ class Unrelated:
 
     @torch.no_grad()
     def __init__(self, model: KeywordModel, steering: Steering, moments: Sequence[Choice]) -> None:
-        contexts = [steering.context(m.lines, m.target, m.turns_gone) for m in moments]
+        contexts = [moment.context(steering) for moment in moments]
         self.sources = [set(context.sources) for context in contexts]
         encoded = model.trunk([planned(steering, context) for context in contexts])
         self.samples = Samples(encoded, model.head(encoded).softmax(dim=-1))

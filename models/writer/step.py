@@ -18,7 +18,6 @@ ECHO = -0.25  # It repeats five words of an earlier line.
 TOLD = 0.7  # Over this cosine, it asks what the visitor has just said,
 TOLD_COST = 3.0  # and loses this much for each unit more.
 FOLLOWS = 0.35  # From this cosine a question follows, whatever the plan's link.
-UNKNOWN_FIT = 0.25  # Stands for that of a question that GPT-2 has yet to write.
 
 # One who has just spoken of a thing is not asked whether they know or like it.
 WHETHER = re.compile(
@@ -68,9 +67,14 @@ class Questions:
                     fits[text] = fit + bonus + ECHO * echoes(text, said)
         return fits
 
-    def fit(self, context: Context, source: str | None, keyword: str) -> float:
-        """That of the keyword's best question."""
-        return max(self.candidates(context, source, keyword).values(), default=UNKNOWN_FIT)
+    def best(self, context: Context, source: str | None, keyword: str) -> tuple[str, float] | None:
+        """The keyword's question that fits best, and its fit. None if GPT-2 must write one."""
+        fits = self.candidates(context, source, keyword)
+        return max(fits.items(), key=lambda item: item[1], default=None)
+
+    def is_fitted(self, question: str, source: str, keyword: str) -> bool:
+        """Whether it was written to follow this subject."""
+        return question in self._questions.get((keyword, source), ())
 
     def can_stay(self, word: str) -> bool:
         return (word, word) in self._questions

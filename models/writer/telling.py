@@ -44,6 +44,8 @@ class Teller:
         message = context.lines[-1].text
         ends = {end for fact in answer.facts for end in (fact.head, fact.tail)} - {answer.concept}
         is_hedged = YES_OR_NO.search(fold(message)) and not any(mentions(message, x) for x in ends)
+        if answer.is_built_in and (sentence := self._graph.sentence(answer.facts[0])):
+            return f"{sentence}."
         if is_hedged:
             return self.say(answer.facts, "All I was told is that")
         return self.say(answer.facts)

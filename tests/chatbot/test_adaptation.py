@@ -1,9 +1,8 @@
 import json
-import zlib
+from dataclasses import replace
 from pathlib import Path
 
 import pytest
-import safetensors.torch
 import torch
 from markupsafe import escape
 
@@ -11,15 +10,14 @@ from chatbot import adaptation
 from chatbot.evaluation import adapting
 from chatbot.ui.editing import Editing
 from chatbot.workspace import Workspace
-from models.keyword.adaptable import AdaptableModel
 from models.training import few_shot
-from models.weights import packed
 
 MESSAGE = "we took the dog to the vet"
 
 
 def choices(bot, message=MESSAGE, workspace="demo"):
-    return bot.start("pizza", seed=0, workspace=workspace).say(message).choices
+    """The way to the target by a picnic is a detour, which an edit alone does not make it take."""
+    return bot.start("car", seed=0, workspace=workspace).say(message).choices
 
 
 def panel(space):
@@ -54,20 +52,23 @@ def test_an_adaptation_outlasts_later_edits_but_not_its_own_triple(bot, space):
     assert space.report == report
 
 
-def test_adapted_weights_open_whole_when_the_shipped_ones_change(bot, space, monkeypatch):
+def test_an_adaptation_of_other_weights_is_learned_again_once(bot, space, monkeypatch):
     space.add("dog", "RelatedTo", "picnic")
-    space.adapt()
-    shipped = bot.systems.policy
-    monkeypatch.setattr(bot.systems, "policy", AdaptableModel(bot.graph.vectors))
-    model = Workspace(bot.systems, "demo").model
-    assert torch.equal(model.head.keys, shipped.head.keys)
-    assert model.head.memory.any()
+    space.add_example("my dog barks")
+    report, adapted = space.adapt(), choices(bot)
+    space.add("cat", "RelatedTo", "rocket")  # Never adapted to, so it is not learned now either.
+    store, older = bot.graphs.store, {"model": "older", "shifts": b"of another shape"}
+    store.renew_adaptation(replace(store.adaptation(space.key), **older))
+    assert choices(bot) == pytest.approx(adapted, abs=0.02)
+    assert space.report == report
+    monkeypatch.delattr(few_shot, "learn_gently")
+    assert Workspace(bot.systems, "demo").model.head.memory.any()
 
 
 def test_lessons_lead_to_the_item_whichever_end_it_is(bot, space):
     def first_step():
         chat = bot.start("Flat White", seed=0, workspace="demo")
-        return chat.say("I just got back from walking my dog.").keyword
+        return chat.say("my dog loves the farm").keyword
 
     space.add("Pup Cup", "free for", "dog")
     space.add("milk", "part of", "Pup Cup")
@@ -192,13 +193,13 @@ def test_questions_are_in_effect_once_adapted_and_while_they_stand(
 
 def test_what_release_0_2_0_stored_opens_whole_and_shows(bot, space):
     text = (Path(__file__).parent / "report_0.2.0.json").read_text()
-    saved, store, shipped = json.loads(text), bot.graphs.store, bot.systems.policy
-    shifts = zlib.compress(safetensors.torch.save({"memory": torch.ones_like(shipped.head.memory)}))
+    saved, store = json.loads(text), bot.graphs.store
     space.add("dog", "RelatedTo", "picnic")
-    store.add_adaptation(space.key, store.version(space.key), packed(shipped), shifts, text)
+    edited = choices(bot)
+    store.add_adaptation(space.key, store.version(space.key), "0.2.0's", b"its shifts", text)
     opened = json.loads(space.report.to_json())
     assert saved.items() <= (opened | opened["comparisons"][0]).items()
-    assert space.model.head.memory.mean() == 1
+    assert edited["picnic"] < 0.5 < choices(bot)["picnic"]
     assert all(escape(response["reply"]) in panel(space) for response in saved["responses"])
 
 

@@ -1,3 +1,5 @@
+import re
+
 import pytest
 
 from kg.words import mentions
@@ -111,7 +113,7 @@ def test_three_questions_teach_an_owners_wording(ask, cafe):
 @pytest.mark.parametrize(("word", "kind"), [("kayak", "boat"), ("mitochondrion", "organelle")])
 def test_a_sure_built_in_fact_answers_and_the_bot_steps_on(bot, word, kind):
     turn = bot.start("piano", seed=0).say(f"what is a {word}?")
-    assert f"is a kind of {kind}." in turn.reply
+    assert re.match(rf"(An?|The) {word} is (an?|the) [^.]*{kind}", turn.reply)
     assert (turn.facts[0].head, turn.facts[0].tail) == (word, kind)
     assert mentions(turn.reply, turn.keyword)
 

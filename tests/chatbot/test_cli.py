@@ -15,7 +15,7 @@ DOCS = Path(__file__).parents[2] / "docs"
 def test_route_prints_the_route_and_its_links(segue, bot):
     lines = segue("route", "dog", "volcano").stdout.splitlines()
     assert lines[0].split(" > ") == bot.route("dog", "volcano")
-    assert "volcano is a kind of mountain" in lines[-1]
+    assert bot.graph.caption(bot.graph.link("volcano", "mountain")) in lines[-1]
 
 
 def test_chat_answers_each_line_of_a_pipe_and_goes_on_after_a_bad_one(segue):

@@ -60,7 +60,7 @@ def test_why_gets_the_link_behind_the_last_question(bot):
     step = chat.say("I just got back from walking my dog")
     turn = chat.say("how is that related?")
     assert turn.keyword is None
-    assert str(bot.graph.link(step.source, step.keyword)) in turn.reply
+    assert bot.graph.caption(bot.graph.link(step.source, step.keyword)) in turn.reply
 
 
 @pytest.mark.parametrize(

@@ -91,7 +91,8 @@ def test_workspaces_and_studies_of_format_4_open_whole(home):
     assert space.triples("zorblat") == [("ZorBlat", "IsA", "coffee")]
     assert ("dog", "IsA", "pet") not in space.triples("dog")
     assert space.changes.examples == space.report.examples == ["my zorblat"]
-    assert (space.model.head.memory.mean(), space.model.head.keys.mean()) == (1, 0.5)
+    assert space.model.head.keys.equal(bot.systems.policy.head.keys)  # It is learned again.
+    assert bot.graphs.store.adaptation(space.key).model == bot.systems.policy_id
     (rating,) = bot.studies.ratings("s")
     assert (rating.system, rating.scores, rating.comment) == (
         "blurt",

@@ -22,8 +22,10 @@ def test_topkg_is_the_default_and_says_the_models_likeliest_keyword(bot):
 
 def test_the_keyword_is_the_policys_choice_and_not_the_planners(bot):
     class Contrary:
-        def probabilities(self, situation):
-            return np.eye(len(situation.paths))[-1]
+        options = bot.systems.policy.options
+
+        def chances(self, options):
+            return np.eye(len(options.rest))[-1]
 
     context = bot.steering.context([Line("user", MESSAGE)], "volcano")
     move = TopKG(bot.steering, bot.systems.writer, Contrary()).reply(context)

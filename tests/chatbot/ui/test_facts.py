@@ -58,10 +58,10 @@ def test_a_backward_answer_joins_the_plan_and_leaves_it_with_the_next_step(bot, 
 
 
 def test_a_turn_from_before_facts_were_stored_shows_its_link(bot):
-    chat, link = bot.start("volcano"), Triple("dog", "AtLocation", "park")
-    turn = Turn(0, "my dog", "A park?", "volcano", Phase.STEERING, "dog", "park", links=[link])
+    chat, link = bot.start("volcano"), Triple("cat", "IsA", "dog", 3.0, "ConceptNet")
+    turn = Turn(0, "my cat", "A dog?", "volcano", Phase.STEERING, "cat", "dog", links=[link])
     bot.store.add_turn(chat.id, turn, None)
-    assert facts_under(chat) == ["dog is found at park"]
+    assert facts_under(chat) == ["“cat” goes with “dog”"]  # Its relation is not trusted.
 
 
 def test_no_fact_gives_a_hidden_target_away(bot, space):
@@ -77,7 +77,8 @@ def test_a_fact_under_a_reply_opens_in_the_editor(visit, width):
     say(page, "I play the piano")
     fact, shown = page.locator(".chat .fact").first, page.locator(".editor .shown")
     fact.press("Enter")
-    expect(shown.locator("span")).to_have_text(fact.inner_text())
+    for part in ("data-head", "data-relation", "data-tail"):
+        expect(shown.locator("button").first).to_have_attribute(part, fact.get_attribute(part))
     expect(shown).to_be_in_viewport(ratio=0.99)
     expect(shown).to_be_focused()
     for key in ("Tab", "Tab", "Enter"):

@@ -1,3 +1,4 @@
+from dataclasses import replace
 from itertools import pairwise
 
 import networkx as nx
@@ -9,6 +10,7 @@ from hypothesis import strategies as st
 from kg.labels import read_grades
 from kg.plan.expansion import expand
 from kg.plan.search import MAX_HOPS
+from models.transcript import Line
 
 
 @pytest.fixture(scope="module")
@@ -53,6 +55,12 @@ def test_the_global_graph_holds_every_route_and_alternatives_set_out_differently
     assert len({route.concepts[1] for route in plan.routes}) == len(plan.routes) > 2
 
 
+@pytest.mark.parametrize("target", ["volcano", "condor", "tryptophan", "espresso martini"])
+def test_a_far_target_leaves_eight_choices(planner, target):
+    routes = planner.plan({"piano": 0}, target, count=8).routes
+    assert len({route.concepts[1] for route in routes}) == 8
+
+
 def test_a_hop_takes_the_k_nearest_to_the_concept_and_the_k_nearest_to_the_goal(planner, graph):
     def reached(goal):
         start = [graph.index["animal"]]
@@ -73,10 +81,10 @@ def test_most_routes_have_two_to_five_hops_through_topics(planner, graph):
     assert np.mean([c in graph.topics() for route in routes for c in route[1:-1]]) > 0.9
 
 
-def test_the_message_tips_an_ambiguous_word_toward_its_sense(bot, planner, graph):
+def test_the_message_tips_an_ambiguous_word_toward_its_sense(bot):
     def first_step(message):
-        meaning = graph.vectors.place(bot.encoder.encode([message]))[0]
-        return planner.plan({"bass": 0}, "weekend", message=meaning).keyword
+        context = bot.steering.context([Line("user", message)], "weekend")
+        return bot.steering.plan(replace(context, sources={"bass": 0})).keyword
 
     assert "fish" in first_step("I caught a huge bass in the lake with my new rod")
     assert "fish" not in first_step("I play bass in a rock band")

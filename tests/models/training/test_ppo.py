@@ -40,9 +40,10 @@ def solve_bandit(bot, situation, folder, stop_after=None, settings=BANDIT):
     def environment(model, count, rng):
         if len(rollouts) == stop_after:
             raise KeyboardInterrupt
-        rollouts.append(probabilities := model.probabilities(situation))
+        options = model.options(situation)
+        rollouts.append(probabilities := model.chances(options))
         return [
-            Episode(((situation, int(taken)),), (float(taken == 2),), (0.5,), taken == 2)
+            Episode(((options, int(taken)),), (float(taken == 2),), (0.5,), taken == 2)
             for taken in rng.choice(len(probabilities), count, p=probabilities)
         ]
 

@@ -102,7 +102,7 @@ def row(prompt, guess=lambda written, count: [], most=LENGTH):
 def test_right_guesses_save_steps_and_wrong_ones_change_nothing():
     decoder = Counting(network := tiny(50))
     expected = plainly(network, [*SHARED, 9, 8], LENGTH)
-    guesser = Guesser([expected, expected[::-1], [1, 2, 3]])
+    guesser = Guesser([expected, expected[::-1], [1, 2, 3]] * 2)
     written = Batch(decoder, SHARED).write(row([9, 8], lambda *more: guesser.after([], *more)))
     assert list(written) == expected
     assert decoder.steps < LENGTH / 2
@@ -112,7 +112,7 @@ def test_rows_share_steps_and_each_gets_what_it_would_alone(monkeypatch):
     monkeypatch.setattr(batch, "CAPACITY", 120)  # Rows must wait, and gaps must be closed.
     decoder = Counting(network := tiny(50))
     shared, prompts = Batch(decoder, SHARED), [list(range(10, 11 + n)) for n in range(12)]
-    guesser = Guesser([[n, n + 1] for n in range(49)])
+    guesser = Guesser([[n, n + 1] for n in range(49)] * 2)
     rows = [row(x, lambda *more: guesser.after([], *more)) for x in prompts]
     decoder.may_go.clear()
     with ThreadPoolExecutor(len(rows)) as pool:
@@ -176,5 +176,6 @@ class Reciting:
 )
 def test_it_writes_one_sentence_with_no_question_mark_or_markup(prompter, text, kept, monkeypatch):
     monkeypatch.setattr(batch, "FREE_TOKENS", 1)
+    monkeypatch.setattr(batch, "CHUNK", 1000)  # The stand-in takes one step to be the opening.
     decoder = Reciting(prompter.tokenizer, text, ["?", "*", "<", "<|im_start|>"])
     assert "".join(LocalModel(decoder, prompter)(CHAT, 0, np.random.default_rng(0))) == kept
