@@ -75,7 +75,11 @@ class Activity:
         ]
         phases = ([turn.phase for turn in chat] for chat in chats)
         firsts = [each.index(Phase.ARRIVED) + 1 for each in phases if Phase.ARRIVED in each]
-        exits = Counter(_exit(chat) for chat in chats if chat[-1].phase not in REACHED)
+        exits = Counter(
+            _exit(chat)
+            for chat, seen in zip(chats, visited, strict=True)
+            if chat[-1].phase not in REACHED and chat[-1].target not in seen.reached
+        )
         return cls(
             visited,
             len(firsts) / len(chats) if chats else None,

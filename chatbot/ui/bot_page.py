@@ -21,6 +21,9 @@ from chatbot.ui.errors import REFUSALS
 from chatbot.ui.message import answer_visitor, unshown
 from chatbot.ui.widgets import QUIET, button, composer, fields, panel, warn
 
+# The page's first event brings the link, but that event may have failed.
+WITH_LINK = "values[0] = { ...values[0], link: location.hash.slice(1) }"
+
 
 class BotPage:
     """A tab holds the link and its chat's id. Nothing outlasts it, as pupils share computers."""
@@ -42,7 +45,10 @@ class BotPage:
     def _listen(
         self, trigger: Any, listener: Any, start: str = "segue.act(values)", **options: Any
     ) -> None:
-        outputs, js = [self._shown, self._chat, self._draft], f"(...values) => {start}"
+        outputs, js = (
+            [self._shown, self._chat, self._draft],
+            f"(...values) => ({WITH_LINK}, {start})",
+        )
         gr.on(
             [trigger], listener, self._shown, outputs, js=js, preprocess=False, **QUIET, **options
         ).then(None, self._shown, js="(shown) => segue.finish(shown)")

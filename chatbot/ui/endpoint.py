@@ -49,6 +49,8 @@ def _new_targets(bot: Bot, talk: Chat | None, target: str) -> tuple[Targets | No
         return target or None, False
     targets, ordered = listed(target, bot.graph)
     if talk and talk.conversation.targets:
+        if len(targets) == 1:  # As in Python, one of the list comes first and the rest stay.
+            return targets[0], False
         with suppress(ValueError):  # The turn will say so, unless the visitor needs help.
             if {*talk.targets} < {*accept_targets(bot.classifier, targets, bot.graph)}:
                 return None, False

@@ -104,3 +104,10 @@ def test_the_documented_example_works(bot, publisher, tmp_path, monkeypatch):
     page = (Path(__file__).parents[3] / "docs" / "publishing.md").read_text()
     exec(re.search(r"## In Python\n\n```python\n(.*?)```", page, re.S)[1], {"bot": bot})
     assert [bool(owner.link) for owner in owners] == [False, True]
+
+
+def test_a_bot_does_not_reach_its_target_by_giving_its_own_name(bot, publisher):
+    cafe = publisher("cafe")
+    turn = bot.visit(cafe.publish("Volcano Bot", "Hi!", "volcano")).say("what is your name?")
+    assert turn.reply.startswith("I'm Volcano Bot, a chatbot.")
+    assert not turn.reached

@@ -9,7 +9,7 @@ from gradio_client import Client
 from gradio_client.exceptions import AppError
 
 from chatbot.chat import Chat
-from chatbot.ui.endpoint import TURNS
+from chatbot.ui.endpoint import TURNS, _new_targets
 from chatbot.ui.page import build_page, launch
 from kg.triple import Triple
 
@@ -91,3 +91,10 @@ def test_a_log_in_guards_the_endpoint(serve):
     assert httpx.post(f"{url}gradio_api/call/chat", json={"data": ["hi", "cat"]}).status_code == 401
     answer = connect(url, auth=("ann", "secret")).predict("my dog", "cat", api_name="/chat")
     assert answer["target"] == "cat"
+
+
+def test_sending_back_the_present_target_keeps_the_rest_of_a_lesson(bot):
+    chat = bot.start(["seed", "grape"], ordered=True)
+    target, ordered = _new_targets(bot, chat, "seed")
+    chat.say("I play the piano", target=target, ordered=ordered)
+    assert list(chat.targets) == ["seed", "grape"]
