@@ -55,8 +55,9 @@ def test_an_adaptation_outlasts_later_edits_but_not_its_own_triple(bot, space):
 def test_an_adaptation_of_other_weights_is_learned_again_once(bot, space, monkeypatch):
     space.add("dog", "RelatedTo", "picnic")
     space.add_example("my dog barks")
-    report, adapted = space.adapt(), choices(bot)
+    report = space.adapt()
     space.add("cat", "RelatedTo", "rocket")  # Never adapted to, so it is not learned now either.
+    adapted = choices(bot)
     store, older = bot.graphs.store, {"model": "older", "shifts": b"of another shape"}
     store.renew_adaptation(replace(store.adaptation(space.key), **older))
     assert choices(bot) == pytest.approx(adapted, abs=0.02)
