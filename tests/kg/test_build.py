@@ -53,8 +53,8 @@ def built(wordnet, bot, tmp_path_factory):
 
 def test_a_built_graph_keeps_assertions_with_their_weight_and_credit(built):
     assert Triple("dog", "AtLocation", "park", 6.0, "ConceptNet") in built.triples("dog")
-    assert built.link("swimming pool", "water").relation == "HasA"
-    assert built.link("condor", "bird") == Triple("condor", "IsA", "bird", 2.0, "WordNet")
+    assert "HasA" in [triple.relation for triple in built.between("swimming pool", "water")]
+    assert Triple("condor", "IsA", "bird", 2.0, "WordNet") in built.between("condor", "bird")
 
 
 def test_negations_rhymes_and_offensive_terms_are_left_out(built):

@@ -19,6 +19,7 @@ from playwright.sync_api import expect
 
 from chatbot.edit_files import MAX_BROWSER_BYTES
 from chatbot.storage.crowds import CrowdStore
+from chatbot.storage.database import DatabaseFile
 from chatbot.studies.design import Item, Study
 from chatbot.studies.rubric import SSA
 from chatbot.ui.page import build_page, launch
@@ -162,7 +163,9 @@ def test_the_whole_page_works_behind_each_documented_block(nginx, url, page, slo
     assert not set(failed) - {f"{public}monitoring/summary", f"{public}gradio_api/mcp/schema"}
 
 
-def test_a_crowds_link_works_under_a_sub_path(nginx, bot, url, page):
+def test_a_crowds_link_works_under_a_sub_path(nginx, bot, url, page, tmp_path, monkeypatch):
+    # Other tests share the bot, and must not find this study.
+    monkeypatch.setattr(bot.database, "_db", DatabaseFile(tmp_path / "own.db")._db)
     dialogue = Transcript(NO_TARGET, (Line("user", "Hi"), Line("bot", "Hello")), "x")
     bot.studies.create(Study("proxied", rubric=SSA), [Item("", dialogue)])
     address = CrowdStore(bot.database).link("proxied", checks=0, code="C0DE").address

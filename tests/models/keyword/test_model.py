@@ -28,12 +28,9 @@ def test_the_choice_depends_on_the_concepts_the_context_and_the_links(bot, part)
     situation = options(bot)
     value = getattr(situation, part)
     other = replace(situation, **{part: value[:, :0] if part == "edges" else -value})
-    assert (
-        np.ptp(
-            bot.systems.policy.probabilities(other) - bot.systems.policy.probabilities(situation)
-        )
-        > 1e-3
-    )
+    # In nats, as a choice that is nearly certain hardly moves in probability.
+    before, after = (np.log(bot.systems.policy.probabilities(x)) for x in (situation, other))
+    assert np.ptp(after - before) > 0.02
 
 
 def test_it_scores_routes_to_a_word_that_no_graph_holds(bot):
