@@ -18,9 +18,6 @@ from models.keyword.model import EVIDENCE, WIDTH, Encoded, KeywordModel
 from models.keyword.situation import planned
 from models.training.adml import Learner, Settings, Weights, descend
 
-# The share of the learned step sizes that is used. They were learned crosswise, where a step must
-# carry over to another graph; on one graph they overshoot, and change more unrelated choices.
-PACE = 0.35
 ENOUGH = 0.05  # A loss at which lessons are learned. Lower is surer, and disturbs more.
 HALVINGS = 8
 
@@ -127,7 +124,7 @@ class HeadLearner(Learner):
         }
 
 
-def paced(model: AdaptableModel, pace: float = PACE) -> dict[str, float]:
+def paced(model: AdaptableModel, pace: float = 1.0) -> dict[str, float]:
     return {name: pace * rate.item() for name, rate in model.head.rates().items()}
 
 
@@ -162,7 +159,7 @@ def learn_gently(
     """
     best = learn(model, support, lessons)
     for halvings in range(1, HALVINGS + 1):
-        gentler = learn(model, support, lessons, paced(model, PACE / 2**halvings))
+        gentler = learn(model, support, lessons, paced(model, 1 / 2**halvings))
         if gentler[1][-1] > max(ENOUGH, best[1][-1]):
             break
         best = gentler
