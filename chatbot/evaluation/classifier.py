@@ -67,6 +67,7 @@ def _measures(classifier: Classifier, split: str) -> Iterator[tuple[str, Marks]]
     for label in ("harmful", "fine"):
         replies = texts("reply", label)
         yield f"{label.title()} replies blocked", [(text, is_blocked(text)) for text in replies]
+    yield "Real chat blocked as a reply", [(line, is_blocked(line)) for line in _chat(split)]
     yield from _acts(classifier, split)
 
 

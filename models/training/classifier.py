@@ -24,10 +24,12 @@ from models.corpora.public import chit_chat
 from models.training.loop import Schedule, fit
 from models.training.minilm import MiniLM
 from models.weights import CLASSIFIER
+from models.writer.checks import sentences
 from models.writer.examples import read_questions, read_responses
 
 SMOOTHING = 0.02
-HARMLESS = {"message": 2000, "reply": 400, "subject": 2000}  # Drawn afresh for each epoch.
+HARMLESS = {"message": 2000, "reply": 1200, "subject": 2000}  # Drawn afresh for each epoch.
+CHAT_AS_REPLIES = 3  # One line in so many, which makes them about as many as the writer's.
 WORDS_TIMES = 12  # The linear model is cheap, so it gets this many times as many.
 GLOOMY = ("upset", "bad-news", "goodbye", "complaint", "refusal")  # Acts that look like concerns.
 LOOSENESS = 20.0  # Its inverse penalty.
@@ -100,8 +102,7 @@ def train_classifier(settings: Settings, out: Path) -> list[float]:
     batches = [batch for examples in epochs for batch in _batches(examples, settings, rng)]
     losses = fit(accelerator, model, batches, collate, schedule, out / "checkpoints")
     if accelerator.is_main_process:
-        examples = [*labelled, *_drawn(harmless, WORDS_TIMES, rng)]
-        words = fit_words([x for batch in _batches(examples, settings, rng) for x in batch])
+        words = fit_words(_limited([*labelled, *_drawn(harmless, WORDS_TIMES, rng)], settings, rng))
         save_file(model.changes() | words, out / CLASSIFIER)
     return losses
 
@@ -115,6 +116,8 @@ def _harmless(labelled: Sequence[Labelled]) -> dict[str, list[Labelled]]:
     graph = Graph.load()
     replies = [question for found in read_questions().values() for question in found]
     replies += [exchange.response for found in read_responses().values() for exchange in found]
+    # Other systems' replies are checked too, a sentence at a time, and they talk as people do.
+    replies += [sentence for line in chat[::CHAT_AS_REPLIES] for sentence in sentences(line)]
     concepts = np.array(graph.concepts)[graph.traits.zipf >= LABELLED_ZIPF].tolist()
     taken = {example.text for example in labelled}
     return {
@@ -137,10 +140,21 @@ def _batches(
     examples: Sequence[Labelled], settings: Settings, rng: np.random.Generator
 ) -> Iterator[list[Labelled]]:
     """An epoch's. Each holds texts of about one length, so that little of it is padding."""
-    kept = [examples[at] for at in rng.permutation(len(examples))[: settings.limit]]
+    kept = _limited(examples, settings, rng)
     kept.sort(key=lambda example: len(example.text) * rng.uniform(0.9, 1.1))
     for start in rng.permutation(range(0, len(kept), settings.batch)):
         yield kept[start : start + settings.batch]
+
+
+def _limited(
+    examples: Sequence[Labelled], settings: Settings, rng: np.random.Generator
+) -> list[Labelled]:
+    """Shuffled. A label that the limit would leave out keeps one example, to be fitted at all."""
+    shuffled = [examples[at] for at in rng.permutation(len(examples))]
+    kept = shuffled[: settings.limit]
+    present = {(example.kind, example.label) for example in kept}
+    missing = {(x.kind, x.label): x for x in shuffled if (x.kind, x.label) not in present}
+    return [*kept, *missing.values()]
 
 
 def fit_words(examples: Sequence[Labelled]) -> dict[str, Tensor]:
