@@ -35,6 +35,15 @@ def check_default(writer: str | Path, server: Server | None) -> None:
         raise ValueError("The server writer needs SEGUE_SERVER_URL and SEGUE_SERVER_MODEL.")
 
 
+def identity_of(writer: str) -> object:
+    """What tells this writer from another of the same name: its folder, or its server's model."""
+    server = Server.from_environment()
+    check_default(writer, server)
+    if writer == SERVER and server:
+        return server.url, server.model
+    return writer if writer == SMOLLM else find_adapter(writer)
+
+
 class Writers:
     def __init__(
         self, default: str | Path, server: Server | None, graphs: Graphs, judge: Judge

@@ -26,6 +26,7 @@ from chatbot.cli.options import (
     workspace_option,
     writer_option,
 )
+from chatbot.cli.reproduce import reproduce
 from chatbot.cli.study import study
 from chatbot.cli.train import train
 from kg.hub import SetupError
@@ -72,7 +73,7 @@ class Commands(click.Group):
 
 @click.group(
     cls=Commands,
-    commands=[corpus, evaluate, graph, study, train],
+    commands=[corpus, evaluate, graph, reproduce, study, train],
     invoke_without_command=True,
     context_settings={"show_default": True},
 )

@@ -16,9 +16,12 @@ from chatbot.cli.options import (
     FOLDER,
     NEW_FILE,
     OUTPUT,
+    QADPT_RUN,
     SEED,
+    echo_json,
     echo_table,
     given,
+    json_option,
     save,
     system_option,
     weights_option,
@@ -31,7 +34,6 @@ split_option = click.option(
 protocol_option = click.option(
     "--protocol", type=click.Choice(["self-play", "visitor", "terse"]), default="visitor"
 )
-json_option = click.option("--json", "as_json", is_flag=True, help="Print JSON, not tables.")
 scores_option = click.option(
     "--scores", type=OUTPUT, help="Write each item's own scores here, as JSON Lines."
 )
@@ -51,10 +53,6 @@ def echo_tables(as_json: bool, **tables: Table) -> None:
         if at:
             click.echo()
         echo_table(*table)
-
-
-def echo_json(value: object) -> None:
-    click.echo(json.dumps(value, indent=1))
 
 
 def write_lines(records: Iterable[Mapping[str, object]], file: TextIO | None) -> None:
@@ -303,7 +301,7 @@ def classifier(split: str, scores: TextIO | None, as_json: bool, weights: Path |
 @evaluate.command()
 @click.option("--split", type=click.Choice(["test", "dev"]), default="test")
 @click.option("--limit", type=COUNT, help="Use the first N pairs of each split.")
-@click.option("--runs", type=FOLDER, default="runs/otters", help="Where its models are kept.")
+@click.option("--runs", type=FOLDER, default="runs/otters", help="Where its work is kept.")
 @click.option("--out", type=OUTPUT, help="Write each setting's keywords and bridges here.")
 @scores_option
 @json_option
@@ -313,8 +311,10 @@ def otters(
 ) -> None:
     """Train on OTTers' train split, and score the bridges and keywords, with the ablations."""
     from chatbot.evaluation.otters import Settings, run_otters
+    from chatbot.evaluation.work import Work
 
-    results = run_otters(Settings(**given(options)), split, runs)
+    settings = Settings(**given(options))
+    results = run_otters(settings, split, Work(runs, settings))
     if out:
         for result in results:
             record = {"system": result.name, "keywords": result.keywords, "bridges": result.bridges}
@@ -344,7 +344,9 @@ def edits(limit: int, out: TextIO | None, as_json: bool, seed: int, weights: Pat
 
 
 @evaluate.command()
-@click.option("--model", type=FOLDER, default="runs/qadpt", help="From `segue train qadpt`.")
+@click.option(
+    "--model", type=FOLDER, help="From `segue train qadpt`.  [default: runs/qadpt, or the shipped]"
+)
 @click.option("--split", type=click.Choice(["test", "dev"]), default="test")
 @click.option("--limit", type=COUNT, help="Use the first N pairs.")
 @click.option("--examples", type=click.IntRange(min=0), default=0, help="Print N of the edits.")
@@ -353,7 +355,7 @@ def edits(limit: int, out: TextIO | None, as_json: bool, seed: int, weights: Pat
 @json_option
 @click.option("--seed", type=SEED, default=0, help="Draws the edits.")
 def dykgchat(
-    model: Path,
+    model: Path | None,
     split: str,
     limit: int | None,
     examples: int,
@@ -362,9 +364,11 @@ def dykgchat(
     as_json: bool,
     seed: int,
 ) -> None:
-    """Score Qadpt or TAware on DyKgChat, with its own graphs and with the whole graph."""
+    """Score Qadpt or TAware on DyKgChat, with the whole graph and with each pair's own."""
     from chatbot.evaluation.dykgchat import pair_scores, run_dykgchat
+    from models.qadpt.run import SHIPPED_RUN
 
+    model = model or (QADPT_RUN if QADPT_RUN.exists() else SHIPPED_RUN)
     report = run_dykgchat(model, split, limit, seed, examples)
     write_lines(pair_scores(model, split, limit), scores)
     if out:
@@ -375,11 +379,12 @@ def dykgchat(
         echo_json(report.figures)
         return
     trained = given(report.figures["training"]).items()
-    click.echo(f"Trained with {', '.join(f'{name} {value}' for name, value in trained)}.\n")
+    whose = "The shipped model" if model == SHIPPED_RUN else str(model)
+    click.echo(f"{whose}, trained with {', '.join(f'{name} {x}' for name, x in trained)}.\n")
     whole = report.figures["whole_graph"]
     rows = (
-        [name, *("-" if x is None else f"{x:.4g}" for x in (report.figures[name], whole[name]))]
+        [name, *("-" if x is None else f"{x:.4g}" for x in (whole[name], report.figures[name]))]
         for name in whole
     )
-    echo_table(rows, ["Measure", "Each pair's graph", "Whole graph"])
+    echo_table(rows, ["Measure", "Whole graph", "Each pair's graph, which leaks its reply"])
     click.echo(f"\nSmoothed unigram counts get a ppl of {report.figures['unigram_ppl']:.4g}.")

@@ -1,5 +1,6 @@
 """The options and the output that several commands share."""
 
+import json
 from collections.abc import Iterable, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -50,6 +51,7 @@ FOLDER = click.Path(file_okay=False, path_type=Path)
 OUTPUT = _Output()
 COUNT = click.IntRange(min=1)
 SEED = click.IntRange(0, 2**32 - 1)
+QADPT_RUN = Path("runs/qadpt")
 
 writer_option = click.option(
     "--writer", default="gpt2", help="gpt2, smollm, server, or a folder from `segue train writer`."
@@ -60,6 +62,7 @@ system_option = click.option(
     default=DEFAULT,
     help=f"{', '.join(SYSTEMS)}, an installed one, or your own as module:Class.",
 )
+json_option = click.option("--json", "as_json", is_flag=True, help="Print JSON, not tables.")
 workspace_option = click.option("--workspace", metavar="NAME", help="[default: everyone's graph]")
 weights_option = click.option(
     "--weights", type=FOLDER, help="A folder from `segue train`, in place of the shipped weights."
@@ -94,6 +97,10 @@ def save(data: bytes, out: Path | None) -> None:
 def given(options: dict[str, Any]) -> dict[str, Any]:
     """Without those that were left out, so that the library's own defaults hold."""
     return {name: value for name, value in options.items() if value is not None}
+
+
+def echo_json(value: object) -> None:
+    click.echo(json.dumps(value, indent=1))
 
 
 def echo_table(

@@ -7,7 +7,16 @@ from typing import Any
 
 import click
 
-from chatbot.cli.options import COUNT, EXISTING_FILE, FOLDER, SEED, echo_table, given, writer_option
+from chatbot.cli.options import (
+    COUNT,
+    EXISTING_FILE,
+    FOLDER,
+    QADPT_RUN,
+    SEED,
+    echo_table,
+    given,
+    writer_option,
+)
 from models.writer.runtime.adapter import BASES, RESPONDER
 
 RATE = click.FloatRange(0, 1, min_open=True)
@@ -182,17 +191,18 @@ def adml(out: Path, edits: int, **options: Any) -> None:
 
 
 @train.command()
-@click.option("--out", type=FOLDER, default="runs/qadpt", help="Where the model goes.")
+@click.option("--out", type=FOLDER, default=QADPT_RUN, help="Where the model goes.")
 @click.option("--method", type=click.Choice(["plain", "augmented", "maml", "adml"]), default="adml")
 @click.option("--model", type=click.Choice(["weighed", "qadpt", "taware"]), default="weighed")
 @click.option("--hops", type=click.IntRange(1, 10), default=5, help="Through the graph.")
 @click.option("--series", type=click.Choice(["hgzhz", "friends"]), default="hgzhz")
 @click.option(
     "--graph",
-    type=click.Choice(["sample", "whole"]),
-    default="sample",
-    help="The benchmark's graph for each pair, which leaks its reply, or the whole graph.",
+    type=click.Choice(["whole", "sample"]),
+    default="whole",
+    help="The whole graph, or the benchmark's graph for each pair, which leaks its reply.",
 )
+@click.option("--width", type=click.IntRange(16, 1024), help="Of the GRUs.  [default: 256]")
 @click.option("--samples", type=click.IntRange(min=8), help="Train on N pairs, drawn by the seed.")
 @click.option("--max-steps", type=COUNT, help="Stop here, if dev loss has not stalled.")
 @click.option("--learning-rate", type=RATE)

@@ -3,7 +3,7 @@
 import random
 from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import cache
+from functools import cache, partial
 from pathlib import Path
 
 import numpy as np
@@ -13,6 +13,7 @@ from tqdm import tqdm
 
 from chatbot.evaluation import figures
 from chatbot.evaluation.overlap import consensus, hits, overlap
+from chatbot.evaluation.work import Work
 from chatbot.folders import cache_folder
 from kg.encoder import Encoder
 from kg.graph import Graph
@@ -32,6 +33,7 @@ PLANNERS = {  # K and H of Algorithm 1, or None for no plan.
     "K=5, H=3": (5, 3),
     "K=20, H=6": (20, 6),
 }
+COPYING = "copying both sentences"
 SAMPLES = 12
 KEPT = 3  # Keywords that are scored.
 
@@ -52,51 +54,58 @@ class Result:
     """Each pair's own scores."""
 
 
-def run_otters(settings: Settings, split: str, runs: Path) -> list[Result]:
+def run_otters(settings: Settings, split: str, work: Work) -> list[Result]:
+    """`work` must be for these settings."""
     accelerator, graph, encoder = one_process(), Graph.load(), Encoder()
     training, tested = (otters_pairs(name)[: settings.limit] for name in ("train", split))
+    seed, runs, prompter = settings.seed, work.folder, Prompter(graph.kind)
+    rank = partial(_rank, accelerator, graph, encoder, training, tested, seed, runs)
     ranked = {
-        name: _rank(accelerator, graph, encoder, size, training, tested, settings.seed, runs)
-        for name, size in PLANNERS.items()
+        name: work.once(f"keywords-{figures.key_of(name)}-{split}", partial(rank, name))
+        for name in PLANNERS
     }
-    prompter = Prompter(graph.kind)
     seen = next(iter(ranked.values()))[: len(training)]
-    _train_writer(accelerator, prompter, training, seen, settings.seed, runs)
+    work.once("writer", partial(_train_writer, accelerator, prompter, training, seen, seed, runs))
     sampler = Sampler(OnnxDecoder(runs, cache_folder()), prompter)
 
     @cache  # The settings often agree on the keywords.
-    def bridge(number: int, keywords: tuple[str, ...]) -> str:
+    def written(number: int, keywords: tuple[str, ...]) -> str:
         *history, coming = prompt_lines(tested[number], keywords)
         rng = np.random.default_rng([settings.seed, number])
         prompt = prompter.prompt(history, coming)
         texts = sampler.sample(prompt, coming.keyword, SAMPLES, rng, behind=np.inf)
         return consensus([text for text in texts if not is_offensive(text)] or [""])
 
+    def bridge(tops: list[list[str]], number: int) -> str:
+        return written(number, tuple(tops[number][:2]))
+
     results = []
     for name, rankings in ranked.items():
         tops = [ranking[:KEPT] for ranking in rankings[len(training) :]]
-        bridges = [bridge(n, tuple(top[:2])) for n, top in enumerate(tqdm(tops, name))]
+        file = f"bridges-{figures.key_of(name)}-{split}"
+        bridges = work.each(file, len(tops), partial(bridge, tops), f"Bridges, {name}")
         results.append(_result(name, tested, tops, bridges))
     copied = [[*pair.target.concepts, *pair.source.concepts][:KEPT] for pair in tested]
     both = [f"{pair.source.text} {pair.target.text}" for pair in tested]
-    return [*results, _result("copying both sentences", tested, copied, both)]
+    return [*results, _result(COPYING, tested, copied, both)]
 
 
 def _rank(
     accelerator: Accelerator,
     graph: Graph,
     encoder: Encoder,
-    size: tuple[int, int] | None,
     training: Sequence[Pair],
     tested: Sequence[Pair],
     seed: int,
     runs: Path,
+    name: str,
 ) -> list[list[str]]:
     """Train a keyword model, and give its ranking for each training pair, then each tested one."""
+    size = PLANNERS[name]
     planner = Planner(graph, encoder, k=size[0], hops=size[1]) if size else Planner(graph, encoder)
     offers = [
         candidates(pair, planner, encoder, plan=bool(size))
-        for pair in tqdm([*training, *tested], "Planning")
+        for pair in tqdm([*training, *tested], f"Planning, {name}")
     ]
     examples = []
     for pair, (keywords, situation) in zip(training, offers, strict=False):

@@ -63,13 +63,18 @@ def simulate(
     is always "yeah" or "no", and under "self-play" the bot steers on both sides.
     """
     name = bot.systems.accept(system)
-    steerer = bot.systems.get(name, bot.steering)
     for number, scene in enumerate(scenes):
-        run = play(bot, steerer, scene, protocol, np.random.default_rng([seed, number]))
-        lines = (
-            replace(x, speaker="bot") if at in run.moves else x for at, x in enumerate(run.lines)
-        )
-        yield Transcript(scene.target, tuple(lines), name)
+        yield transcript_of_scene(bot, scene, number, protocol, name, seed)
+
+
+def transcript_of_scene(
+    bot: Bot, scene: Scene, number: int, protocol: str, system: str, seed: int
+) -> Transcript:
+    """It depends on the scene's number and the seed, and on no scene that was played before."""
+    steerer = bot.systems.get(system, bot.steering)
+    run = play(bot, steerer, scene, protocol, np.random.default_rng([seed, number]))
+    lines = (replace(x, speaker="bot") if at in run.moves else x for at, x in enumerate(run.lines))
+    return Transcript(scene.target, tuple(lines), system)
 
 
 def play(bot: Bot, system: System, scene: Scene, protocol: str, rng: np.random.Generator) -> Run:

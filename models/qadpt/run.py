@@ -8,14 +8,15 @@ from pathlib import Path
 from models.qadpt.dykgchat import FOLDERS, DyKgChat, Sample
 from models.qadpt.heads import HEADS
 from models.qadpt.model import WIDTH, Speaker
-from models.weights import load_weights, save_weights
+from models.weights import SHIPPED, load_weights, save_weights
 
 WEIGHTS, SETTINGS = "model.safetensors", "settings.json"
+SHIPPED_RUN = SHIPPED / "qadpt"
 CHOICES = {
     "method": ("plain", "augmented", "maml", "adml"),
     "model": tuple(HEADS),
     "series": tuple(FOLDERS),
-    "graph": ("sample", "whole"),
+    "graph": ("whole", "sample"),
 }
 
 
@@ -25,7 +26,7 @@ class Settings:
     model: str = "weighed"
     hops: int = 5
     series: str = "hgzhz"
-    graph: str = "sample"
+    graph: str = "whole"
     samples: int | None = None
     """Train on so many pairs, drawn by the seed."""
     width: int = WIDTH

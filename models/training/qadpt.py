@@ -87,7 +87,8 @@ def fit(
     step = looks[-1].step if looks else 0
     batches = islice(_batches(training, settings.seed), step, None)
     model.train()
-    with tqdm(desc=f"{settings.method}, until dev loss stalls", initial=step) as progress:
+    title = f"{settings.model}, {settings.method}, {settings.graph} graph, until dev loss stalls"
+    with tqdm(desc=title, initial=step) as progress:
         while step < settings.max_steps and not _has_stalled(looks):
             for batch in islice(batches, min(every, settings.max_steps - step)):
                 rng = random.Random(f"{settings.seed} {step}")

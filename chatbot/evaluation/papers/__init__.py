@@ -1,0 +1,1 @@
+"""Each paper's tables, ours beside the published rows, for `segue reproduce`."""
