@@ -3,6 +3,7 @@
 import json
 from collections.abc import Iterable
 from dataclasses import asdict, dataclass, replace
+from itertools import dropwhile, pairwise
 from pathlib import Path
 from typing import Any
 
@@ -74,6 +75,18 @@ def by_system(transcripts: Iterable[Transcript], unnamed: str) -> dict[str, list
         name = spelled.setdefault(name.casefold(), name)
         systems.setdefault(name, []).append(replace(transcript, system=name))
     return systems
+
+
+def protocol_of(transcripts: Iterable[Transcript]) -> str | None:
+    """Either "self-play" or "visitor", if every dialogue that shows who answers the bot agrees."""
+    followers = set()
+    for transcript in transcripts:
+        speakers = [*dropwhile(lambda who: who != "bot", (x.speaker for x in transcript.turns))]
+        if speakers.count("bot") > 1:
+            followers |= {after for who, after in pairwise(speakers) if who == "bot"}
+    if followers == {"bot"}:
+        return "self-play"
+    return "visitor" if followers == {"user"} else None
 
 
 def transcript_of(record: dict[str, Any]) -> Transcript:

@@ -3,6 +3,7 @@
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from functools import partial
 from itertools import takewhile
 from pathlib import Path
 
@@ -12,12 +13,13 @@ from scipy.stats import binomtest, bootstrap, permutation_test
 from chatbot.evaluation.measures import DIGITS, RESAMPLES, Tally, ratios
 from chatbot.studies.blinding import alike
 from kg.words import fold
-from models.transcript import Transcript, by_system, read_transcripts
+from models.transcript import Transcript, by_system, protocol_of, read_transcripts
 
 HEADERS = ("Measure", "A", "B", "A - B", "p")
 SHARES = ("Succ", "Smooth")  # Yes or no for each dialogue, so their test can be exact.
 PERMUTATIONS = 9999
 BATCH = 200  # Resamples held in memory at once.
+NOISE = 1e-6  # Added to a standard error, so that rounding alone is never a difference.
 
 
 @dataclass(frozen=True)
@@ -67,6 +69,14 @@ def pairs_of(
             f"{'is 1' if pairs else 'are none'}. Play both systems with the same --split, "
             "--targets and --context."
         )
+    played = [protocol_of(side) for side in zip(*pairs, strict=True)]
+    if {*played} == {"self-play", "visitor"}:
+        alone, visited = "AB" if played[0] == "self-play" else "BA"
+        raise ValueError(
+            f"{alone} is self-play, with bot turns in a row, and {visited} has a user's turn "
+            "between them, so their figures measure different tasks. Play both with the same "
+            f'--protocol. If {visited} is self-play too, give both its sides the speaker "bot".'
+        )
     return pairs
 
 
@@ -104,27 +114,50 @@ def _difference(counts: np.ndarray, *, is_share: bool) -> Difference:
             a, b = (above[x].sum(axis) / below[x].sum(axis) for x in (left, right))
         return np.nan_to_num(a - b, nan=seen)
 
-    def size(left: np.ndarray, right: np.ndarray, axis: int) -> np.ndarray:
-        """Rounded, so that sums in another order still tie."""
-        return np.abs(gap(left.astype(int), right.astype(int), axis)).round(9)
-
-    both, options = (ours, theirs), {"batch": BATCH, "rng": 0}
+    both = ours, theirs
     low, high = bootstrap(
-        both, gap, paired=True, n_resamples=RESAMPLES, method="percentile", **options
+        both, gap, paired=True, n_resamples=RESAMPLES, method="percentile", batch=BATCH, rng=0
     ).confidence_interval
     if is_share:
         wins, losses = (int((above[a] > above[b]).sum()) for a, b in (both, both[::-1]))
         p = binomtest(wins, wins + losses).pvalue if wins + losses else 1.0
     else:
-        p = permutation_test(
-            both,
-            size,
+        p = _ratio_p(above, below)
+    return Difference(seen, (float(low), float(high)), float(p))
+
+
+def _ratio_p(above: np.ndarray, below: np.ndarray) -> float:
+    """The larger p-value of two studentised permutation tests.
+
+    A swap evens out what the systems divide by, as 14 successes and 100 become 57 each. So the
+    swapped gaps vary less than the real one does, unless each is divided by its standard error.
+    One test takes that from the pairs, which errs where events are rare, as echoes are. The other
+    takes it from the counts alone, which errs where one system varies more than the other.
+    """
+    residuals = above - below * above.sum() / below.sum()  # As if the systems did not differ.
+
+    def size(left: np.ndarray, right: np.ndarray, axis: int, *, by_pairs: bool) -> np.ndarray:
+        """Rounded, so that sums in another order tie. With nothing to divide by, it is extreme."""
+        ours, theirs = left.astype(int), right.astype(int)
+        with np.errstate(invalid="ignore", divide="ignore"):
+            a, b = (1 / below[x].sum(axis, keepdims=True) for x in (ours, theirs))
+            parts = a * residuals[ours] - b * residuals[theirs]
+            error = np.sqrt((parts**2 if by_pairs else a + b).sum(axis)) + NOISE
+            return np.nan_to_num((np.abs(parts.sum(axis)) / error).round(9), nan=np.inf)
+
+    tests = (
+        permutation_test(
+            tuple(np.arange(len(above)).reshape(2, -1)),
+            partial(size, by_pairs=by_pairs),
             permutation_type="samples",
             n_resamples=PERMUTATIONS,
             alternative="greater",
-            **options,
-        ).pvalue
-    return Difference(seen, (float(low), float(high)), float(p))
+            batch=BATCH,
+            rng=0,
+        )
+        for by_pairs in (True, False)
+    )
+    return max(float(test.pvalue) for test in tests)
 
 
 def table(

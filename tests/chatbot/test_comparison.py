@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 from chatbot.evaluation.comparison import Difference, compare, pairs_of
-from chatbot.evaluation.measures import Tally
+from chatbot.evaluation.measures import Tally, ratios
 from models.transcript import Line, Transcript
 
 HIT, MISS = Tally(True, True, 2, 1.0, 2, 0), Tally(False, False, 8, 2.0, 8, 1)
@@ -38,9 +38,9 @@ def test_a_share_is_tested_on_the_pairs_that_disagree():
     assert 0 <= found.interval[0] < 12 < found.interval[1] <= 26
 
 
-def test_a_ratios_p_value_is_the_share_of_swaps_that_differ_as_much():
+def test_with_equal_counts_a_ratios_p_value_is_the_share_of_swaps_that_differ_as_much():
     rng = np.random.default_rng(0)
-    answers = rng.integers(1, 8, (2, 7))
+    answers = np.tile(rng.integers(1, 8, 7), (2, 1))
     sums = answers * (rng.random((2, 7)) + np.array([[0.2], [0]]))
     sides = [
         [replace(HIT, cosines=x, answers=n) for x, n in zip(*side, strict=True)]
@@ -54,6 +54,58 @@ def test_a_ratios_p_value_is_the_share_of_swaps_that_differ_as_much():
     gaps, found = np.array([*map(gap, product((0, 1), repeat=7))]), compare(*sides)["Coh"]
     assert found.difference == pytest.approx(gaps[0])
     assert found.p == pytest.approx(np.mean(abs(gaps) >= abs(gaps[0]) - 1e-12))
+
+
+def test_with_unequal_counts_each_swaps_gap_is_divided_by_its_standard_error():
+    rng = np.random.default_rng(0)
+    answers = rng.integers([[1], [4]], [[3], [9]], (2, 7))
+    sums = answers * (rng.random((2, 7)) + np.array([[0.1], [0]]))
+    sides = [
+        [replace(HIT, cosines=x, answers=n) for x, n in zip(*side, strict=True)]
+        for side in zip(sums, answers, strict=True)
+    ]
+    off = sums - answers * sums.sum() / answers.sum()
+
+    def sizes(swaps):
+        a, b = ((np.array(swaps) ^ side, range(7)) for side in (0, 1))
+        m, n = answers[a].sum(), answers[b].sum()
+        errors = np.linalg.norm(off[a] / m - off[b] / n), np.sqrt(1 / m + 1 / n)
+        return abs(sums[a].sum() / m - sums[b].sum() / n) / np.array(errors)
+
+    found = np.array([*map(sizes, product((0, 1), repeat=7))])
+    assert compare(*sides)["Coh"].p == pytest.approx((found >= found[0] - 1e-9).mean(0).max())
+
+
+def seldom_and_always(rng, later=0):
+    """One system succeeds 14 times in 100, and the other always."""
+    turns = rng.integers(1, 7, (2, 100))
+    seldom = [replace(HIT, turns=x + later) for x in turns[0, :14]] + [MISS] * 86
+    return seldom, [replace(HIT, turns=x) for x in turns[1]]
+
+
+def short_and_long(rng):
+    """Both systems echo in 1 turn of 100."""
+    return [[replace(HIT, turns=n, echoes=x) for x in rng.binomial(n, 0.01, 100)] for n in (2, 8)]
+
+
+@pytest.mark.parametrize(
+    ("measure", "draw", "least", "most"),
+    [
+        ("Turns", seldom_and_always, 0, 0.08),
+        ("Echo", short_and_long, 0, 0.08),
+        ("Turns", lambda rng: seldom_and_always(rng, later=2), 0.9, 1),
+    ],
+)
+def test_unequal_counts_pass_for_no_difference_and_hide_none(
+    monkeypatch, measure, draw, least, most
+):
+    monkeypatch.setattr("chatbot.evaluation.comparison.PERMUTATIONS", 99)
+    monkeypatch.setattr("chatbot.evaluation.comparison.RESAMPLES", 10)
+    monkeypatch.setattr(
+        "chatbot.evaluation.comparison.ratios", lambda x: {measure: ratios(x)[measure]}
+    )
+    rng = np.random.default_rng(0)
+    assert least <= np.mean([compare(*draw(rng))[measure].p <= 0.05 for _ in range(200)]) <= most
 
 
 def test_pairing_finds_a_small_steady_gain_among_large_differences():
@@ -77,6 +129,29 @@ def test_dialogues_pair_by_opening_and_target_however_they_are_spelled():
     ]
     with pytest.raises(ValueError, match="same opening and target, and there are none"):
         pairs_of(ours, [replace(x, turns=(opener, *x.turns)) for x in theirs])
+
+
+def spoken(*shapes):
+    """A dialogue for each shape, such as "cbub" for context, bot, user and bot."""
+    who = {"c": "context", "u": "user", "b": "bot"}
+    return [
+        Transcript(target, tuple(Line(who[x], "Hello") for x in shape))
+        for target, shape in zip(TARGETS, shapes, strict=False)
+    ]
+
+
+def test_self_play_is_not_paired_with_a_visitors_dialogues():
+    alone, visited = spoken("cbbb", "cb", "ubb"), spoken("cbub", "cbu", "cububu")
+    with pytest.raises(ValueError, match=r"A is self-play.* B has a user's turn"):
+        pairs_of(alone, visited)
+    with pytest.raises(ValueError, match=r"B is self-play.* A has a user's turn"):
+        pairs_of(visited, alone)
+
+
+@pytest.mark.parametrize("unclear", [("cb", "cbu"), ("cbbub", "cbb"), ("cbb", "cbub")])
+@pytest.mark.parametrize("clear", ["cbbb", "cbub"])
+def test_dialogues_of_no_clear_protocol_pair_with_either(unclear, clear):
+    assert len(pairs_of(spoken(*unclear), spoken(clear, clear))) == 2
 
 
 def test_compare_prints_a_less_b_and_writes_each_pair(run, tmp_path):
