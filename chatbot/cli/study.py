@@ -53,7 +53,11 @@ def study() -> None:
     help="Transcripts whose openers and targets are simulated.  [default: FILES, else TGConv test]",
 )
 @click.option("--targets", type=click.Choice(["easy", "hard", "mixed"]), default="mixed")
-@click.option("--protocol", type=click.Choice(["self-play", "visitor"]), default="visitor")
+@click.option(
+    "--protocol",
+    type=click.Choice(["self-play", "visitor"]),
+    help="[default: as in FILES, else visitor]",
+)
 @click.option("--limit", type=COUNT, help="Dialogues of each system.  [default: 100 of TGConv]")
 @click.option("--seed", type=SEED, default=0)
 @writer_option
@@ -67,14 +71,14 @@ def create(
     systems: tuple[str, ...],
     scenes: Path | None,
     targets: str,
-    protocol: str,
+    protocol: str | None,
     limit: int | None,
     seed: int,
     writer: str,
     weights: Path | None,
 ) -> None:
     """Make a study of the transcripts in FILES, of simulated systems, or of both."""
-    from chatbot.studies.design import Study, items_of, read_dialogues, read_systems
+    from chatbot.studies.design import Study, items_of, protocol_note, read_dialogues, read_systems
     from chatbot.studies.rubric import load_rubric
 
     design, store = Study(name, side_by_side, ratings, rubric=load_rubric(rubric)), _studies()
@@ -91,8 +95,10 @@ def create(
         from chatbot import Bot
         from chatbot.evaluation.simulation import scenes_of, simulate
         from chatbot.evaluation.tgconv import tgconv_scenes
+        from models.transcript import protocol_of
 
-        given = scenes_of(read_dialogues(scenes)[:limit] if scenes else transcripts)
+        protocol = protocol or protocol_of(transcripts) or "visitor"
+        given = scenes_of(read_dialogues(scenes))[:limit] if scenes else scenes_of(transcripts)
         played = given or tgconv_scenes("test", targets, 2)[: limit or 100]
         bot = Bot.load(writer=writer, weights=weights)
         for system in dict.fromkeys(systems):
@@ -108,6 +114,8 @@ def create(
             f"Files name the same system, and are kept apart as: {', '.join(renamed)}. "
             "To rate them as one system, join them into one file."
         )
+    if note := protocol_note(transcripts):
+        click.echo(note)
     if aimless := sum(not item.first.target for item in items):
         click.echo(f"With no target, so that raters cannot judge the steering: {aimless:,}.")
     if unused:

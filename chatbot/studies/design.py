@@ -16,7 +16,7 @@ from chatbot.studies.rubric import TOPKG, Rubric
 from kg.graph import BUILT_IN
 from kg.words import fold, known_spelling
 from models.corpora.dialogue_files import read_dialogue_file
-from models.transcript import Transcript
+from models.transcript import Transcript, by_system, protocol_of
 
 NAME = re.compile(r"\w[\w .\-]{0,63}")
 STARTER_FILE = Path(__file__).with_name("starter.jsonl")
@@ -69,12 +69,12 @@ def read_dialogues(path: Path) -> list[Transcript]:
 
 
 def read_systems(paths: Iterable[Path], limit: int | None) -> tuple[list[Transcript], list[str]]:
-    """The first dialogues of each file, and the new names of the systems that had to be renamed.
+    """The first dialogues of each system, and the new names of those that had to be renamed.
 
     Two runs of one program name the same system, so such systems are told apart by their files.
     """
     distinct = {path.resolve(): path for path in paths}
-    files = {place: read_dialogues(path)[:limit] for place, path in distinct.items()}
+    files = {place: _first_of_each(read_dialogues(path), limit) for place, path in distinct.items()}
     uses = Counter(
         name for found in files.values() for name in {str(t.system).casefold() for t in found}
     )
@@ -87,6 +87,26 @@ def read_systems(paths: Iterable[Path], limit: int | None) -> tuple[list[Transcr
                 renamed.add(name := file if name == place.stem else f"{name} ({file})")
             transcripts.append(replace(transcript, system=name))
     return transcripts, sorted(renamed)
+
+
+def _first_of_each(transcripts: Iterable[Transcript], limit: int | None) -> list[Transcript]:
+    kept, seen = [], Counter[str | None]()
+    for transcript in transcripts:
+        seen[transcript.system] += 1
+        if limit is None or seen[transcript.system] <= limit:
+            kept.append(transcript)
+    return kept
+
+
+def protocol_note(transcripts: Iterable[Transcript]) -> str | None:
+    """For a study in which one system talks to itself and another to a visitor."""
+    played = {protocol_of(own): name for name, own in by_system(transcripts, "").items()}
+    if not {"self-play", "visitor"} <= played.keys():
+        return None
+    return (
+        f"The dialogues of {played['self-play']} are self-play, and those of {played['visitor']} "
+        "have a visitor. Raters can tell them apart, and their scores are not of the same task."
+    )
 
 
 def items_of(transcripts: Sequence[Transcript], *, paired: bool) -> list[Item]:

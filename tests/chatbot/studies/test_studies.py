@@ -79,6 +79,33 @@ def test_two_files_never_make_one_system(tmp_path, files, systems):
     assert [transcript.system for transcript in transcripts] == systems
 
 
+def test_the_limit_is_of_each_system_in_a_file(tmp_path):
+    lines = (Transcript(x, (Line("bot", "tea?"),), name) for name in "abA" for x in ("tea", "cup"))
+    (path := tmp_path / "both.jsonl").write_text("\n".join(x.to_json() for x in lines))
+    assert [x.system for x in read_systems([path], 3)[0]] == [*"aabba"]
+    assert [x.system for x in read_systems([path], 1)[0]] == [*"ab"]
+
+
+def test_a_system_is_simulated_under_the_files_protocol_or_the_command_says_so(
+    segue, tmp_path, monkeypatch
+):
+    def simulate(bot, scenes, protocol, system, seed):
+        between = [Line("user", "Oh.")] * (protocol == "visitor")
+        return [Transcript(x.target, (said, *between, said), system) for x in scenes]
+
+    monkeypatch.setattr("chatbot.evaluation.simulation.simulate", simulate)
+    said, path = Line("bot", "Tea?"), tmp_path / "alone.jsonl"
+    lines = (Transcript(x, (said, said)).to_json() for x in ("tea", "tea", "cup", "pot"))
+    path.write_text("\n".join(lines))
+    words = (path, "--system", "blurt")
+    assert segue("study", "create", "s", *words).stdout.endswith("rated 3 times.\n")
+    printed = segue("study", "create", "t", *words, "--protocol", "visitor").stdout
+    assert "of alone are self-play, and those of blurt have a visitor" in printed
+    assert (
+        "of 2 dialogues" in segue("study", "create", "u", "--scenes", *words, "--limit", 2).stdout
+    )
+
+
 def test_two_runs_of_one_system_can_be_compared_and_the_command_says_how(segue, theirs):
     named = theirs.read_text().replace('{"target"', '{"system": "topkg", "target"')
     for file in (files := [theirs.with_name("old.jsonl"), theirs.with_name("new.jsonl")]):
