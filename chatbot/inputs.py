@@ -54,11 +54,15 @@ def one_line(text: str, role: str, limit: int) -> str:
         raise ValueError(f"The {role} must be text.")
     if len(text) > limit:
         raise ValueError(f"The {role} is {len(text):,} characters long; the limit is {limit:,}.")
-    kept = (c for c in text if c.isspace() or c == EMOJI_JOINER or not _is_invisible(c))
-    line = " ".join("".join(kept).split())
-    if not line.strip(f"{EMOJI_JOINER} "):
+    if is_blank(text):
         raise ValueError(f"The {role} is empty.")
-    return line
+    kept = (c for c in text if c.isspace() or c == EMOJI_JOINER or not _is_invisible(c))
+    return " ".join("".join(kept).split())
+
+
+def is_blank(text: object) -> bool:
+    """Whether it is text in which nothing can be seen."""
+    return isinstance(text, str) and all(c.isspace() or _is_invisible(c) for c in text)
 
 
 def _is_invisible(character: str) -> bool:

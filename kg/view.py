@@ -128,7 +128,7 @@ def plan_network(
     """
     boxes, steps, near = _way_so_far(moves, target)
     now = boxes[-1] if boxes else None
-    if routes and now:
+    if routes and now and now.concept in routes[0]:  # A plugged system may have given no route.
         ahead = routes[0][routes[0].index(now.concept) :]
         for down, concept in enumerate(ahead[1:], 1):
             role = "target" if concept == target else "ahead"
@@ -261,6 +261,8 @@ def _network(
     triples = {frozenset((link.head, link.tail)): link for link in links}
     for step in steps:
         ends = {box.concept: ids[box] for box in (step.first, step.second)}
+        if len(ends) == 1:  # A step from a concept to itself has no line.
+            continue
         is_bent = any(box.hides(step.first, step.second) for box in boxes)
         is_aside = step.first.column != step.second.column and step.role != "answer"
         turns = is_aside and step.first.row < step.second.row

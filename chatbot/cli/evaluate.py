@@ -211,7 +211,7 @@ def replies(
                 print(answer(bot, moment, seed, name).to_json(), file=out, flush=True)
             except PluggedError:
                 raise
-            except ValueError as error:  # A refused target or message, or a withheld reply.
+            except ValueError as error:  # A refused target or message.
                 tqdm.write(f"[left out: {error}]", file=sys.stderr)
 
 

@@ -96,13 +96,18 @@ def play(bot: Bot, system: System, scene: Scene, protocol: str, rng: np.random.G
         try:
             move = system.reply(context)
         except UnfitReplyError as error:
-            logging.getLogger("segue").warning("%s It stands as %s", error, WITHHELD)
-            move = Move(WITHHELD)
+            move = Move(stand_in(error))
         run.moves[len(run.lines)] = move
         run.lines.append(Line(speaker, move.text, move.source, move.keyword))
         if mentions(move.text, target):
             return replace(run, reached=True)
     return run
+
+
+def stand_in(error: UnfitReplyError) -> str:
+    """To leave a withheld reply out would flatter its system."""
+    logging.getLogger("segue").warning("%s It stands as %s", error, WITHHELD)
+    return WITHHELD
 
 
 def _answer(bot: Bot, lines: Sequence[Line], protocol: str, rng: np.random.Generator) -> str:

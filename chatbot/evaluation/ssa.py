@@ -13,7 +13,9 @@ from scipy.stats import bootstrap
 
 from chatbot.bot import Bot
 from chatbot.evaluation.figures import Figure, interval, number
+from chatbot.evaluation.simulation import stand_in
 from chatbot.systems import DEFAULT
+from chatbot.systems.plugged import UnfitReplyError
 from chatbot.turn import Phase
 from kg.tables import MEGABYTE, read_rows, write_rows
 from kg.words import mentions, words
@@ -69,9 +71,12 @@ def answer(bot: Bot, moment: Transcript, seed: int, system: str = DEFAULT) -> Tr
             said = replace(own, reply=reply.text, source=reply.source, keyword=reply.keyword)
             phase = Phase.CHATTING if was_reached else phase
             bot.store.add_turn(chat.id, replace(said, phase=phase, retries=1))
-    turn = chat.say(lines[-1].text, system=system, writer=bot.systems.writers.default)
+    try:
+        turn = chat.say(lines[-1].text, system=system, writer=bot.systems.writers.default)
+        reply = Line("bot", turn.reply, turn.source, turn.keyword)
+    except UnfitReplyError as error:
+        reply = Line("bot", stand_in(error))
     context = (Line("context", line.text) for line in lines)
-    reply = Line("bot", turn.reply, turn.source, turn.keyword)
     return Transcript(moment.target, (*context, reply), system)
 
 

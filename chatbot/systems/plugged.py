@@ -5,8 +5,10 @@ name is just a name, so nothing that a visitor sends or a database holds can run
 """
 
 import importlib
+import logging
 import numbers
 import sys
+import sysconfig
 import threading
 import traceback
 from collections.abc import Callable, Iterator
@@ -16,7 +18,8 @@ from importlib.metadata import entry_points
 from pathlib import Path
 from typing import Any, Protocol
 
-from chatbot.inputs import one_line
+from chatbot.clashes import ROOT, TAKEN, clash, clash_behind
+from chatbot.inputs import is_blank, one_line
 from chatbot.systems import SYSTEMS
 from chatbot.systems.base import Move
 from kg.edit.changes import MAX_NAME
@@ -41,7 +44,7 @@ class PluggedError(ValueError):
 
 
 class UnfitReplyError(ValueError):
-    pass
+    """A reply was withheld. Unlike a fault, that does not end an evaluation."""
 
 
 @dataclass(frozen=True)
@@ -73,7 +76,7 @@ def import_system(spec: str) -> Named:
     if spec.rpartition(":")[0].endswith(".py") and Path(place).resolve().parent != folder:
         raise ValueError(f"The name {module} is taken by {place}: rename your file.")
     if not hasattr(found, attribute):
-        raise ValueError(f"The module {module}, from {place}, has no {attribute}.")
+        raise ValueError(f"The module {module}, from {place}, has no {attribute}.{clash(module)}")
     return Named(f"{module}:{attribute}", getattr(found, attribute))
 
 
@@ -102,14 +105,16 @@ class Plugged:
         self._lock = threading.Lock()  # Turns run side by side, which few models are written for.
 
     def reply(self, context: Context) -> Move:
+        cause = "it is empty"
         for _ in range(TRIES):
             move = self._ask(context)
+            if not move.text:
+                continue
             if not (is_offensive(move.text) or self._classifier.is_harmful(move.text)):
                 return self._with_fit_plan(move, context)
             context = replace(context, unwanted=(*context.unwanted, move.text))
-        raise UnfitReplyError(
-            f"The reply of {self.name} was withheld, as it may be offensive or harmful."
-        )
+            cause = "it may be offensive or harmful"
+        raise UnfitReplyError(f"The reply of {self.name} was withheld, as {cause}.")
 
     def _ask(self, context: Context) -> Move:
         """It shows no drafts, as they would get past the checks."""
@@ -126,16 +131,22 @@ class Plugged:
             is_offensive(text) or context.is_taboo(text) or self._classifier.is_refused(text)
             for text in _concepts(move)
         )
-        return Move(move.text) if is_unfit else move
+        if is_unfit:
+            return Move(move.text)
+        if move.routes and move.keyword not in move.routes[0].concepts:
+            note = "The routes of %s are left out, as the first does not pass its keyword."
+            logging.getLogger("segue").warning(note, self.name)
+            return replace(move, routes=())
+        return move
 
 
 def _well_formed(given: object) -> Move:
-    """Whatever is let through here is stored, and must read back."""
+    """Whatever is let through here is stored, and must read back. Its text may be empty."""
     move = Move(given) if isinstance(given, str) else given
     if not isinstance(move, Move):
         raise ValueError(f"It must be text or a Move, not {type(given).__name__}.")
     source, keyword = (
-        None if concept is None else fold(one_line(concept, role, MAX_NAME))
+        None if concept is None or is_blank(concept) else _concept(concept, role)
         for role, concept in (("source", move.source), ("keyword", move.keyword))
     )
     if not (_all(move.routes, Route) and all(map(_is_route, move.routes))):
@@ -149,14 +160,25 @@ def _well_formed(given: object) -> Move:
         and all(isinstance(x, numbers.Real) and 0 <= float(x) <= 1 for x in choices.values())
     ):
         raise ValueError("Its choices must give each keyword a probability.")
-    return Move(
-        one_line(move.text, "text", MAX_REPLY),
-        source,
-        keyword,
-        tuple(move.routes),
-        {word: float(chance) for word, chance in sorted(choices.items(), key=lambda x: -x[1])},
-        facts=tuple(move.facts),
+    chances: dict[str, float] = {}
+    for word, chance in sorted(choices.items(), key=lambda x: -x[1]):
+        if not is_blank(word):
+            chances.setdefault(_concept(word, "choice"), float(chance))
+    routes = tuple(
+        Route(tuple(map(_concept, x.concepts)), tuple(map(_folded, x.links)), x.cost)
+        for x in move.routes
     )
+    text = "" if is_blank(move.text) else one_line(move.text, "text", MAX_REPLY)
+    return Move(text, source, keyword, routes, chances, facts=tuple(map(_folded, move.facts)))
+
+
+def _concept(text: str, role: str = "concept of a route or a fact") -> str:
+    """One spelling throughout a move, as the drawing finds its parts by name."""
+    return fold(one_line(text, role, MAX_NAME))
+
+
+def _folded(triple: Triple) -> Triple:
+    return replace(triple, head=_concept(triple.head), tail=_concept(triple.tail))
 
 
 def _is_route(route: Route) -> bool:
@@ -191,8 +213,27 @@ def _blamed(name: str, what: str) -> Iterator[None]:
     try:
         yield
     except (Exception, SystemExit) as error:
-        frames = traceback.extract_tb(error.__traceback__)[2:]
-        own = [x for x in frames if "importlib" not in x.filename]
-        place = f" ({Path(own[-1].filename).name}, line {own[-1].lineno})" if own else ""
-        cause = f"{type(error).__name__}: {error}{place}"
+        cause = f"{type(error).__name__}: {error}{_place(error)}"
+        if note := clash_behind(error):
+            cause += f".{note}"
         raise PluggedError(f"The system {name} {what}. {cause}") from error
+
+
+def _place(error: BaseException) -> str:
+    """The last line of the system's own code, and the library's line that raised, if one did."""
+    frames = traceback.extract_tb(error.__traceback__)[2:]
+    if not (frames := [x for x in frames if "importlib" not in x.filename]):
+        return ""
+    own = [x for x in frames if not _is_library(x.filename)]
+    # An installed system lies among the libraries, and is known by being called first.
+    own = own or [x for x in frames if x.filename == frames[0].filename]
+    lines = (f"{Path(x.filename).name}, line {x.lineno}" for x in (own[-1], frames[-1]))
+    return f" ({', raised in '.join(dict.fromkeys(lines))})"
+
+
+def _is_library(file: str) -> bool:
+    folders = (sysconfig.get_path("stdlib"), *(ROOT / name for name in TAKEN))
+    is_installed = not {"site-packages", "dist-packages"}.isdisjoint(Path(file).parts)
+    return (
+        is_installed or file.startswith("<frozen") or any(map(Path(file).is_relative_to, folders))
+    )

@@ -1,6 +1,7 @@
 import json
 import re
 import shlex
+import subprocess
 import sys
 from pathlib import Path
 
@@ -9,10 +10,13 @@ import pytest
 
 from chatbot import Move
 from chatbot.evaluation.simulation import Scene, simulate
+from chatbot.systems.plugged import PluggedError, import_system
 from chatbot.ui.errors import for_visitor
 from chatbot.ui.panels import chat_panel
 from chatbot.ui.plan import plan_panel
 from chatbot.ui.visit import Visit
+from kg.plan.search import Route
+from kg.triple import Triple
 from models.transcript import read_transcripts
 
 PAGE = (Path(__file__).parents[2] / "docs" / "systems.md").read_text("utf-8")
@@ -80,6 +84,9 @@ def test_replies_for_reading_come_from_the_system_and_stop_at_its_fault(segue, f
     (folder / "chat.jsonl").write_text(json.dumps(line))
     words = ("eval", "replies", "--transcripts", "chat.jsonl", "--system", "mine.py:Mine")
     assert json.loads(segue(*words).stdout)["turns"][-1]["text"] == "That sounds interesting."
+    for unfit in ("That is shit.", ""):
+        sys.modules["mine"].Mine.reply = lambda self, context, text=unfit: text
+        assert json.loads(segue(*words).stdout)["turns"][-1] == {"speaker": "bot", "text": "[...]"}
     sys.modules["mine"].Mine.reply = lambda self, context: 7
     assert "not int" in (result := segue(*words)).stderr
     assert result.exit_code == 1
@@ -106,6 +113,41 @@ def test_a_system_that_cannot_be_loaded_is_explained(segue, folder, spec, code, 
 
 
 @pytest.mark.parametrize(
+    ("own", "spec", "code"),
+    [
+        ("models.py", "mine:Mine", "from models import Net"),
+        ("models/net.py", "mine:Mine", "from models.net import Net"),
+        ("kg.py", "mine:Mine", "import kg\nkg.Net"),
+        ("chatbot.py", "chatbot:Net", ""),
+        ("models/net.py", "models.net:Net", ""),
+    ],
+)
+def test_a_module_with_the_name_of_one_of_segues_is_named(folder, own, spec, code):
+    (folder / "mine.py").write_text(code)
+    (folder / own).parent.mkdir(exist_ok=True)
+    (folder / own).write_text("class Net: ...")
+    sys.path[:] = [x for x in sys.path if x and not (Path(x) / "kg" / "view.py").exists()]
+    name = own.split("/")[0]
+    with pytest.raises(ValueError, match=re.escape(f"{folder / name} clashes with Segue's own")):
+        import_system(spec)
+
+
+def test_a_script_beside_its_own_models_is_told_of_the_clash(folder):
+    (folder / "models.py").touch()
+    code = f"import sys; sys.path.insert(1, {str(Path(__file__).parents[2])!r}); import mine"
+    failed = subprocess.run(
+        [sys.executable, "-c", code], capture_output=True, text=True, check=False
+    )
+    assert "models.py clashes with Segue's own models" in failed.stderr
+
+
+def test_an_error_in_a_library_also_names_the_line_of_the_systems_own_file(folder):
+    (folder / "mine.py").write_text("import json\ndef read():\n    json.loads('')\nread()")
+    with pytest.raises(PluggedError, match=r"\(mine.py, line 3, raised in decoder.py, line \d+\)$"):
+        import_system("mine:Mine")
+
+
+@pytest.mark.parametrize(
     ("given", "cause"),
     [
         (KeyError("secret"), r"Says failed. KeyError: 'secret' \(test_plugged.py, line"),
@@ -129,9 +171,10 @@ def test_a_bad_reply_is_an_error_and_nothing_is_shown_or_stored(bot, given, caus
     assert "secret" not in for_visitor(raised.value)
 
 
-def test_in_an_evaluation_a_withheld_reply_costs_a_turn_and_is_no_success(bot, caplog):
+@pytest.mark.parametrize("given", ["A kayak is shit.", "", Move("\u200b ", keyword="kayak")])
+def test_in_an_evaluation_a_withheld_reply_costs_a_turn_and_is_no_success(bot, caplog, given):
     scenes = [Scene((MESSAGE,), "kayak")]
-    (played,) = simulate(bot, scenes, "visitor", system=Says("A kayak is shit."))
+    (played,) = simulate(bot, scenes, "visitor", system=Says(given))
     assert [line.text for line in played.turns if line.speaker == "bot"] == ["[...]"] * 8
     assert "withheld" in caplog.text
 
@@ -163,6 +206,9 @@ def test_a_message_that_calls_for_care_never_reaches_the_system(bot):
         Move("Any zorblax?", "quux", "Zorblax", choices={"zorblax": np.float32(0.5)}),
         Move("A song?", keyword="song"),
         Move("A piano!", source="piano"),
+        Move("A song?", " ", "", choices={"": 1}),
+        Move("A song?", "piano", "song", (Route(("song", "song", "piano", "kayak"), (), 0),)),
+        Move("A piano!", facts=(Triple("Piano", "IsA", "piano"),)),
     ],
 )
 def test_its_turns_are_stored_drawn_and_taken_over_by_another_system(bot, given):
@@ -172,6 +218,27 @@ def test_its_turns_are_stored_drawn_and_taken_over_by_another_system(bot, given)
     assert "<b>How" not in chat_panel(chat) + plan_panel(chat)
     assert chat.say("sure", system="topkg").keyword
     assert "Route:" in plan_panel(chat)
+
+
+def test_a_plan_is_kept_in_one_spelling_and_only_if_it_passes_the_keyword(bot, caplog):
+    link = Triple("Piano", "RelatedTo", "Song")
+    system = Says(
+        Move("A song?", "Piano", "Song", (Route(("Piano", "Song", "Kayak"), (link,), 0),))
+    )
+    chat = bot.start("kayak", system=system)
+    turn = chat.say(MESSAGE)
+    assert (turn.route, turn.link.head) == (["piano", "song", "kayak"], "piano")
+    assert "Route: piano, song, kayak" in plan_panel(chat)
+
+    system.given = Move("A tune?", "song", "tune", system.given.routes)
+    turn = chat.say("yes")
+    assert (turn.keyword, turn.routes) == ("tune", [])
+    assert "does not pass its keyword" in caplog.text
+    assert "tune" in plan_panel(chat)
+
+    system.given = Move("How was your day?", keyword="")
+    assert chat.say("yes").keyword is None
+    assert "tune" in plan_panel(chat)
 
 
 def test_two_objects_of_one_class_stay_two_systems(bot):

@@ -11,6 +11,18 @@ def places(network):
     return {node["id"]: (node["x"], node["y"]) for node in network.nodes}
 
 
+def test_a_stored_route_that_misses_the_keyword_is_left_out():
+    for route in ([], ["Park", "volcano"]):
+        network = plan_network([Move("dog", "park", PARK)], [route], [], "volcano")
+        assert [*places(network)] == ["dog", "park"]
+
+
+def test_a_step_from_a_concept_to_itself_has_no_line():
+    answer, lost = Walk("dog", [Triple("dog", "IsA", "dog")]), [frozenset(["dog"])]
+    network = plan_network([Move(None, "park", None)], [["park"] * 2], [], "tea", (), lost, answer)
+    assert network.edges == []
+
+
 def test_each_concept_has_its_role_and_links_their_relation():
     network = plan_network([Move("dog", "park", PARK)], ROUTES, [PARK], "volcano")
     assert {node["id"]: node["role"] for node in network.nodes} == {
