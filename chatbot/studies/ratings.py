@@ -22,6 +22,8 @@ TITLES = {
     **{name: name for name in ("difficulty", "rival", "outcome", "flagged", "target", "text")},
     "rival_text": "rivaltext",
 }
+# A title that says "score" or gives a scale is a question's, whatever other word is in it.
+SCORED = re.compile(r"(?i)score|rating|(?<!\d)[01] ?(?:[-_\u2013]|to) ?\d")
 
 
 @dataclass(frozen=True)
@@ -61,6 +63,8 @@ def bare(title: str) -> str:
 
 def column_of(title: str) -> str | None:
     """The field of a rating that a column with this title holds, if it is not a score."""
+    if SCORED.search(title):
+        return None
     return next((name for name, titles in TITLES.items() if bare(title) in titles.split()), None)
 
 

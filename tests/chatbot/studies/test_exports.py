@@ -10,6 +10,8 @@ from click.testing import CliRunner
 from chatbot.cli import main
 from chatbot.studies import display
 from chatbot.studies.exports import read_export
+from chatbot.studies.ratings import Rating
+from chatbot.studies.rubric import SSA, name_of
 from chatbot.studies.statistics import report
 
 SCORES = [("d1", "1", 2, 2), ("d1", "2", 1, 2), ("d2", "1", 0, 1), ("d2", "2", 1, 1)]
@@ -48,6 +50,33 @@ EXPORTS = {
         TURK + "Input.g_coh,Answer.g_coh,Answer.effectiveness,Approve,Reject",
         lambda d, r, g, e: [d, "$0.10", r, "Approved", 30, "a", 0, g, e],
         ["d2", "$0.10", "3", "Rejected", 2, "a", 0, 2, "asdf"],
+    ),
+    "turk-reviewed.csv": table(
+        TURK + "Answer.g_coh,Answer.effectiveness,Approve,Reject",
+        lambda d, r, g, e: [d, "", r, "Submitted", 30, "a", g, e, "x"],
+        ["d2", "", "3", "Submitted", 2, "a", 0, 0, "", "careless"],
+    ),
+    "studio-same-text.csv": table(
+        "id,annotation_id,annotator,system,dialogue,g_coh,effectiveness",
+        lambda d, r, g, e: [d[1], 7, r, "a", "User: Hi", g, e],
+    ),
+    "nested.jsonl": "\n".join(
+        json.dumps({"system": "a", "id": d, "rater": r, "scores": {"g_coh": g, "effectiveness": e}})
+        for d, r, g, e in SCORES
+    ),
+    "annotations.json": json.dumps(
+        [
+            {
+                "system": "a",
+                "id": dialogue,
+                "annotations": [
+                    {"id": d + r, "worker_id": r, "g_coh": g, "effectiveness": e}
+                    for d, r, g, e in SCORES
+                    if d == dialogue
+                ],
+            }
+            for dialogue in ("d1", "d2")
+        ]
     ),
     "turk-radios.csv": table(
         TURK + ",".join(f"Answer.{q}.{n}" for q in ("g_coh", "effectiveness") for n in range(3)),
@@ -90,8 +119,7 @@ EXPORTS = {
 
 
 def reported(folder, name, text):
-    (folder / name).write_text(text)
-    export = read_export(folder / name)
+    export = read(folder, name, text)
     return report(export.ratings, rubric=export.rubric), " ".join(export.notes)
 
 
@@ -117,6 +145,56 @@ def test_an_unknown_column_is_scored_or_named(tmp_path):
     assert "reported as scores: Fluency (1-5), coherence." in notes
     assert "mood (row 2 has 'glad'), words (row 2 has '250')" in notes
     assert display.chart(found).startswith(b"\x89PNG")
+
+
+def read(folder, name, text):
+    (folder / name).write_text(text)
+    return read_export(folder / name)
+
+
+@pytest.mark.parametrize("prefix", ["", "Answer."])
+@pytest.mark.parametrize(
+    "title",
+    ["dialogue_score", "target_score", "system_score", "turn_score", "Feedback (1-5)", "feedback"],
+)
+def test_a_score_is_not_taken_for_the_field_that_its_title_mentions(tmp_path, prefix, title):
+    text = f"HITId,WorkerId,system,{prefix}g_coh,{prefix}{title}\nH,Ann,a,2,4"
+    assert read(tmp_path, "a.csv", text).ratings == [
+        Rating("a", "H", "Ann", {"g_coh": 2, name_of(title): 4})
+    ]
+
+
+def test_the_fields_beside_lists_of_scores_are_kept(tmp_path):
+    item = {"method": "ours", "id": "d", "workers": ["Ann", "Bo"], "g_coh": [2, 1], "fluency": 4}
+    export = read(tmp_path, "a.json", json.dumps([item | {"turn": 2, "mood": "glad"}]))
+    assert export.ratings == [
+        Rating("ours", "d", "Ann", {"g_coh": 2, "fluency": 4}, turn=2),
+        Rating("ours", "d", "Bo", {"g_coh": 1}, turn=2),
+    ]
+    assert "mood (item 1 has 'glad')" in " ".join(export.notes)
+
+
+@pytest.mark.parametrize(
+    ("titles", "cells", "excluded"),
+    [
+        ("status", "1", False),
+        ("status", "SCREENED OUT", True),
+        ("excluded", "1", True),
+        ("excluded", "too fast", True),
+        ("excluded", "No", False),
+        ("excluded,status", "False,Rejected", True),
+        ("Input.status", "expired", False),
+    ],
+)
+def test_a_row_is_excluded_only_where_a_column_says_so(tmp_path, titles, cells, excluded):
+    text = f"system,dialogue,rater,g_coh,{titles}\na,1,Ann,2,{cells}"
+    wanted = Rating("a", "1", "Ann", {"g_coh": 2}, excluded=excluded)
+    assert read(tmp_path, "a.csv", text).ratings == [wanted]
+
+
+def test_true_and_false_answer_a_question_of_yes_or_no(tmp_path):
+    export = read(tmp_path, "a.csv", "system,dialogue,rater,sensible,specific\na,1,Ann,TRUE,FALSE")
+    assert (export.rubric, export.ratings[0].scores) == (SSA, {"sensible": 1, "specific": 0})
 
 
 def test_feds_file_is_read_as_it_is_with_turns_apart_from_dialogues(data):
@@ -151,6 +229,8 @@ def test_grades_systems_are_kept_apart_by_their_data_set(data):
         ("a.csv", "system,dialogue,rater,mood\na,1,Ann,glad", "Not read as scores: mood"),
         ("a.csv", "system,dialogue,rater,g_coh,G-Coh\na,1,Ann,1,2", "two columns for g_coh"),
         ("a.csv", "system,dialogue,rater1,rater2\na,1,1,2", "two columns for rater"),
+        ("a.csv", "system,dialogue,rater,g_coh\na,1,Ann,TRUE", "must be a number"),
+        ("a.json", '[{"a_ratings": [{"q": 1}], "b_ratings": [{"q": 2}]}]', "both a_ratings and b_"),
         ("a.json", "[1, 2]", "holds no ratings"),
         ("a.json", '[{"data": {}, "annotations": [1]}]', "Item 1 .* unreadable annotations"),
     ],

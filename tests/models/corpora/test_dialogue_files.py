@@ -43,6 +43,7 @@ def openai(texts):
     return turns(texts, "role", "content", ("user", "assistant"))
 
 
+AI = ("human", "ai")
 PROMPT = {"role": "system", "content": "Be brief."}
 TOOLS = [{"role": "assistant", "content": None, "tool_calls": []}, {"role": "tool", "content": "7"}]
 LAYOUTS = {
@@ -125,6 +126,60 @@ LAYOUTS = {
     )
     .replace(", I", "_comma_ I")
     .replace("|", ","),
+    "ruled.txt": "Chats\n=====\n" + "\n---\n".join(script(d, ("User", "Bot")) for d in BOTH),
+    "ruled-plain.txt": "\n\n* * *\n\n".join("\n\n".join(d) for d in BOTH),
+    "headed.txt": lines(f"Dialogue {len(d)}\n{script(d, ('Ann', 'Bo'))}" for d in BOTH),
+    "headed-spaced.txt": lines(
+        f"## Conversation {len(d)}: outdoors\n"
+        + "\n\n".join(script(pair, ("User", "Bot")) for pair in exchanges(d))
+        for d in BOTH
+    ),
+    "participants.csv": lines(["participant_id,role,content", *rows('P{id},{who},"{text}"')]),
+    "interleaved.csv": lines(["at,runId,role,content", *sorted(rows('{at},{id},{who},"{text}"'))]),
+    "newest-first.jsonl": lines(
+        {"id": f"{n}.{at}", "conversation_id": n, "text": d[at], "reply-to": f"{n}.{at - 1}"}
+        for n, d in enumerate(BOTH)
+        for at in reversed(range(len(d)))
+    ),
+    "described.json": json.dumps({"systems": ["a", "b"], "data": [{"dialog": d} for d in BOTH]}),
+    "splits.json": json.dumps({"train": [TENT], "dev_set": [BIKE]}),
+    "columns.json": json.dumps({"conv_id": [1, 1, 1, 1, 2, 2], "text": TENT + BIKE}),
+    "pandas.tsv": lines(["0\t1\t2\t3", *("\t".join(d) for d in BOTH)]),
+    "langchain.jsonl": lines(
+        {"messages": [{"type": "system", "content": "Be brief"}, *turns(d, "type", "content", AI)]}
+        for d in BOTH
+    ),
+    "langchain-stored.json": json.dumps(
+        [turns([{"content": text} for text in d], "type", "data", AI) for d in BOTH]
+    ),
+    "preferred.jsonl": lines(
+        {"prompt": openai(d)[:-1], "chosen": openai(d)[-1:], "rejected": []} for d in BOTH
+    ),
+    "preferred-whole.jsonl": lines({"prompt": d[0], "chosen": openai(d)} for d in BOTH),
+    "preferred-text.jsonl": lines(
+        {"prompt": script([*d[:-1], ""], ("Human", "Assistant")), "chosen": d[-1], "rejected": "No"}
+        for d in BOTH
+    ),
+    "candidates.csv": lines(
+        [
+            "conv_id,utterance_idx,speaker_idx,utterance,selfeval,tags",
+            *rows('hit:{id},{at},{who},"{text}",5|5,,one|two'),
+        ]
+    ),
+    **{
+        f"{sides}.csv": lines(
+            [
+                f"session_id,{sides}",
+                *(f'{n},"{a}","{b}"' for n, d in enumerate(BOTH) for a, b in exchanges(d)),
+            ]
+        )
+        for sides in (
+            "user_input,response",
+            "user_message,bot_response",
+            "User,Chatbot",
+            "user,system",
+        )
+    },
     "numpy.csv": lines(["dialog,act", *(f'"{d}",[1 2]'.replace("', '", "' '") for d in BOTH)]),
 }
 
@@ -159,6 +214,65 @@ def test_a_reply_follows_its_context(tmp_path):
     assert read(tmp_path, "a.json", json.dumps([record])) == [Transcript("", said, "seq2seq")]
 
 
+def heard(found):
+    return [(one.system, *(line.text for line in one.turns)) for one in found]
+
+
+REPLIES = {"ours": "Tea?", "base": "Cake?"}
+
+
+def replies(header, *layouts):
+    return lines([header, *(x.format(*pair) for pair in REPLIES.items() for x in layouts)])
+
+
+SYSTEMS = {
+    "model.csv": replies("model,dialogue_id,turn,speaker,text", "{},1,1,user,Hi", "{},1,2,bot,{}"),
+    "no-ids.csv": replies("bot,speaker,text", "{},user,Hi", "{},bot,{}"),
+    "bots-rows.csv": replies("conv_id,model_name,role,text", "{}1,,user,Hi", "{0}1,{0},bot,{1}"),
+    "first-rows.csv": replies("conv_id,system,role,text", "1,{},user,Hi", ",,bot,{1}"),
+    "cell.csv": replies("system,conversation", '{},"User: Hi\nBot: {}"'),
+    "wide.csv": replies("system,turn1,turn2", "{},Hi,{}"),
+    "contexts.csv": replies("dialogue_id,model,context,response", "1,{},Hi,{}"),
+    "logs.jsonl": lines({"system": s, "messages": openai(["Hi", x])} for s, x in REPLIES.items()),
+    "prompted.jsonl": lines(
+        {"system": "You are terse", "model": s, "instruction": "Hi", "output": x}
+        for s, x in REPLIES.items()
+    ),
+    "keys.json": json.dumps({s: [["Hi", x]] for s, x in REPLIES.items()}),
+}
+
+
+@pytest.mark.parametrize("name", SYSTEMS)
+def test_two_systems_are_never_taken_for_one(tmp_path, name):
+    found = read(tmp_path, name, SYSTEMS[name])
+    assert heard(found) == [("ours", "Hi", "Tea?"), ("base", "Hi", "Cake?")]
+
+
+@pytest.mark.parametrize(
+    ("name", "text"),
+    [
+        ("a.csv", "dialogue_id,context,response\n1,Hi,Tea?\n1,Hi,Cake?"),
+        ("a.csv", "User,Chatbot\nHi,Tea?\nHi,Cake?"),
+        ("a.csv", "prompt,chosen,rejected\nHi,Tea?,No\nHi,Cake?,No"),
+        ("a.csv", "message_id,parent_id,text\n1,,Hi\n2,1,Tea?\n3,1,Cake?"),
+    ],
+)
+def test_each_reply_to_one_message_makes_a_dialogue_with_it(tmp_path, name, text):
+    assert heard(read(tmp_path, name, text)) == [(None, "Hi", "Tea?"), (None, "Hi", "Cake?")]
+
+
+def test_the_history_that_each_exchange_repeats_is_read_once(tmp_path):
+    text = "chat_id,history,query,reply\n1,Hello,Hi,Tea?\n1,Hello|||Hi|||Tea?,Yes,Milk?"
+    assert heard(read(tmp_path, "a.csv", text)) == [(None, "Hello", "Hi", "Tea?", "Yes", "Milk?")]
+
+
+def test_labels_and_rules_inside_a_reply_are_part_of_it(tmp_path):
+    text = "Human: Quiz me\nAssistant: Pick\nA: tea\nB: cake\n---\nWell?\nHuman: tea"
+    assert heard(read(tmp_path, "a.txt", text)) == [
+        (None, "Quiz me", "Pick A: tea B: cake Well?", "tea")
+    ]
+
+
 def test_a_colon_in_plain_talk_names_no_speaker(tmp_path):
     texts = ["One thing: it rained", "Oh no", "User error, I suppose"]
     (found,) = read(tmp_path, "a.txt", lines(texts))
@@ -189,6 +303,14 @@ def test_feds_file_gives_each_dialogue_once_with_its_system(data):
         ("a.csv", "1,1,Ann,Is it far?\n1,2,Bo,No.", "what the columns"),
         ("a.csv", "Speaker,Said\nAnn,Is it far?\nBo,No.", "what the columns"),
         ("a.csv", "dialogue,speaker,text\n1,Ann,Well, no", "more cells than its header"),
+        ("a.csv", "dialogue,text,mood\n1,Well, no,glad", "more cells than its header"),
+        ("a.csv", "session_id,typed,response\n1,Hi,Tea?\n1,Yes,Milk?", "typed.* replied to"),
+        ("a.csv", lines(["scenario,role,text", *rows('{id},{who},"{text}"')]), "scenario may tell"),
+        ("a.csv", "person_id,text\n1,Hi\n2,Tea?\n1,Yes\n2,Milk?", "person_id may tell"),
+        ("a.csv", lines(["arm,chat,turn,text", *rows('{id},1,{at},"{text}"')]), "turn 0 twice"),
+        ("a.csv", "chat,model,role,text\n1,me,user,Hi\n1,b,bot,Tea?", "both 'me' and 'b'"),
+        ("a.csv", "id,reply_to,text\n1,2,Hi\n2,1,Tea?\n3,2,Yes", "in a ring"),
+        ("a.txt", "A: Hi\nB: Oh\n\nA: So\nB: No\n---\nA: Hi\nB: Yo", "both by empty lines"),
         ("a.csv", "dialog,act\n\"['Hi there', 'Oh\",1", "cut short"),
         ("a.txt", "text:Hi\tlabels:Oh\nSo\tlabels:Yes", "no field's name"),
         ("a.txt", "L1 +++$+++ u0 +++$+++ No!\nL2 +++$+++ u2 +++$+++ Yes!", "Cornell"),
