@@ -10,7 +10,7 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from kg.tables import read_json, read_text, suffix
-from models.corpora.dialogue_files.grouping import gathered, unwrapped
+from models.corpora.dialogue_files.grouping import compared, gathered, unwrapped
 from models.corpora.dialogue_files.records import transcript
 from models.corpora.dialogue_files.tables import from_table
 from models.corpora.dialogue_files.text import from_text
@@ -42,5 +42,5 @@ def _records(path: Path) -> Sequence[object]:
         text = read_text(path, MAX_BYTES)
         if not re.match(r'\s*(?:\[\s*)*(?:\{\s*"|\[\s*")', text):
             return from_text(text, path)
-    values = [value for _, value in read_json(path, MAX_BYTES)]
-    return gathered(unwrapped(values[0]) if len(values) == 1 else values, path)
+    values = compared([value for _, value in read_json(path, MAX_BYTES)])
+    return gathered(compared(unwrapped(values[0])) if len(values) == 1 else values, path)

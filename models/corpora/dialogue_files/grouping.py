@@ -4,6 +4,7 @@ import re
 from bisect import bisect_left
 from collections.abc import Iterator, Sequence
 from itertools import groupby
+from operator import itemgetter
 from pathlib import Path
 from typing import Any
 
@@ -18,6 +19,7 @@ from models.corpora.dialogue_files.records import (
     SPEAKER,
     SYSTEM,
     TEXT,
+    TURNS,
     Record,
     Said,
     field,
@@ -25,6 +27,8 @@ from models.corpora.dialogue_files.records import (
     fields,
     is_pair,
     is_role,
+    lists_apart,
+    marked,
     script,
     speaker_of,
     system_of,
@@ -35,9 +39,26 @@ MESSAGE_ID = "id messageid utteranceid".split()
 PARENT = "replyto inreplyto parentid parentmessageid parent".split()
 ID_TITLE = re.compile(r"(?:^|[\W_])(?i:id|uuid|no|num|number)\W*$|[a-z](?:Id|ID)$")
 SPLIT = re.compile(r"(?i)train|valid|test|(?<![a-z])(?:dev|val|eval)(?![a-z])")
+# Titles of what moves on within one dialogue.
+PROGRESS = re.compile(r"(?i:time|date|created|round|exchange|turn)|_at$")
+SIDE = re.compile(rf"(?:{'|'.join(TURNS)})([a-d]|\d+)")  # As conversation_a.
 MAX_REPEATS = 50  # Each branch of a thread repeats its start, which could fill the memory.
 
 Rows = list[Record]
+
+
+def compared(values: Sequence[object]) -> list[object]:
+    """A record that sets systems side by side, as model_a and conversation_a, is one for each."""
+    found: list[object] = []
+    for value in values:
+        record = fields(value) if isinstance(value, dict) else {}
+        ends = [side[1] for name in record if (side := SIDE.fullmatch(name))]
+        sides = [{x: record[x + end] for x in TURNS + SYSTEM if x + end in record} for end in ends]
+        if any(map(system_of, sides)):
+            found += [record | side for side in sides]
+        else:
+            found.append(value)
+    return found
 
 
 def unwrapped(value: object) -> list[object]:
@@ -55,7 +76,7 @@ def unwrapped(value: object) -> list[object]:
     is_table = len(columns) == len(value) > 1 and len({*map(len, columns)}) == 1
     if is_table and field(record, TEXT + REPLY):
         return [dict(zip(value, row, strict=True)) for row in zip(*columns, strict=True)]
-    if turns is not None or is_pair(record):
+    if turns is not None or is_pair(record) or lists_apart(value):
         return [value]
     return _from_parts(value) or [value]
 
@@ -99,7 +120,7 @@ def _named(dialogue: object, system: str) -> Record:
 
 def _is_talk(texts: Sequence[str]) -> bool:
     """Whether they are one dialogue's utterances, and not each a whole dialogue."""
-    return not all(("\n" in text and script(text)) or SEPARATOR.search(text) for text in texts)
+    return not all((script(x) if "\n" in x else marked(x)) or SEPARATOR.search(x) for x in texts)
 
 
 def _holds_turns(value: object) -> bool:
@@ -107,7 +128,7 @@ def _holds_turns(value: object) -> bool:
         return False
     record = fields(value)
     is_nested = isinstance(record.get("content"), list) and not field(record, SPEAKER)
-    return bool(turns_name(record)) or is_nested  # The second is Topical-Chat's way.
+    return bool(turns_name(record) or lists_apart(value)) or is_nested  # Topical-Chat nests.
 
 
 def gathered(values: Sequence[object], path: Path) -> Sequence[object]:
@@ -135,6 +156,7 @@ def _dialogues(records: Rows, titles: dict[str, str]) -> Sequence[object]:
             )
         # A reply with a context and no message is whole, whatever id it shares with others.
         if key is None or not any(name in record for record in records for name in ASKED):
+            _check_unrelated(records, titles)
             return _without_excerpts(records)
     elif key is None:
         texts = [field(record, TEXT) for record in records]
@@ -145,9 +167,50 @@ def _dialogues(records: Rows, titles: dict[str, str]) -> Sequence[object]:
             return [_joined(rows) for rows in _threads(records)]
         key = _dividing_field(records, titles)
     groups = _by_id(records, key) if key else _restarted(records)
-    return [
-        _joined(rows) for group in groups for own in _by_system(group) for rows in _ordered(own)
-    ]
+    dialogues = [own for group in groups for own in _by_system(group)]
+    if key:
+        _check_undivided(dialogues, titles, key)
+    return [_joined(rows) for own in dialogues for rows in _ordered(own)]
+
+
+def _check_unrelated(exchanges: Rows, titles: dict[str, str]) -> None:
+    """An id that several messages share may be a dialogue's, or only a task's or a rater's."""
+    if any(field(row, EARLIER) for row in exchanges):
+        return  # Each holds what came before it.
+    for name, title in titles.items():
+        if name in SYSTEM or not ID_TITLE.search(title):
+            continue
+        rows = [row for row in exchanges if row.get(name) not in (None, "")]
+        messages = {(str(row[name]), system_of(row), str(field(row, ASKED))) for row in rows}
+        if len({message[:2] for message in messages}) < len(messages):
+            raise ValueError(
+                f"several exchanges share one {title[:200]}. "
+                "Name that field dialogue_id if they are one dialogue, or else remove it"
+            )
+
+
+def _check_undivided(dialogues: list[Rows], titles: dict[str, str], key: str) -> None:
+    """With no count of turns, a reused id shows only as a field that cuts it into whole talks."""
+    unordered = [rows for rows in dialogues if field(rows[-1], POSITION + PARENT) in (None, "")]
+    for name, title in titles.items():
+        if name in (key, *TEXT, *ASKED, *REPLY, *SYSTEM) or PROGRESS.search(title):
+            continue
+        are_talks: list[bool] = []
+        for rows in unordered:
+            given = [row for row in rows if row.get(name) not in (None, "")]
+            runs = [list(run) for _, run in groupby(given, itemgetter(name))]
+            if len(runs) > len({str(run[0][name]) for run in runs}):
+                break  # A value comes back, as a mood does.
+            if len(runs) > 1:
+                are_talks += [
+                    len({speaker_of(row) or at for at, row in enumerate(run)}) > 1 for run in runs
+                ]
+        else:
+            if 3 * sum(are_talks) > 2 * len(are_talks):
+                raise ValueError(
+                    f"rows of one {titles[key]} differ in {title[:200]}, so the id may be reused. "
+                    "Give each dialogue its own id, or number the turns in a field named turn"
+                )
 
 
 def _dividing_field(records: Rows, titles: dict[str, str]) -> str | None:

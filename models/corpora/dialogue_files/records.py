@@ -6,6 +6,7 @@ import re
 import unicodedata
 from collections.abc import Sequence
 from functools import lru_cache
+from itertools import pairwise
 from typing import Any, NamedTuple
 
 from models.transcript import NO_TARGET, Line, Transcript
@@ -41,9 +42,18 @@ BOT_TEXT = re.compile(f"(?:{'|'.join(BOTS)})(?:{ANSWER}|message|msg|text)|system
 PROMPT = re.compile(r"(?i)^you\b|[^\W\d][.!?]$|[。\n]|^(?:\S++\s++){12}")
 MESSAGES = re.compile(r"""\s*\[\s*\{\s*['"](?:role|content|from)['"]""")
 SEPARATOR = re.compile(r"(?i)__eo[ut]__|\|\|\||<eo[su]>|</s>|<\|endoftext\|>|\[SEP\]")
+TIME = r"(?:\d[\d/.\-]{5,9}[,T ] ?)?\d\d?:\d\d(?::\d\d)?(?:\.\d++)?(?:\s?[APap][Mm]|Z)?"
+STAMP = re.compile(rf"\s*+(?:[\[(]{TIME}[\])](?: -)?|{TIME} [-|\u2013])\s")
 LABEL = re.compile(
+    rf"(?:{STAMP.pattern}|{TIME}\s)?"
     r"[\s#*]*+([^\W\d][\w.'\-]*+(?: [\w.'\-]++){0,2})[#* ]*+:(?!//|\d\d)(?:(?: ?\*)++ )?\s*(.*)"
 )
+# How chat templates begin a turn, and the other tokens that they put between turns.
+ROLE = "|".join(sorted(ROLES))
+MARK = re.compile(rf"(?i)(### ?(?:{ROLE}):|\[/?INST\]|<\|(?:{ROLE})\|>|<\|im_start\|>(?:{ROLE})\b)")
+TOKEN = re.compile(r"</?s>|<\|\w++\|>|<<SYS>>(?:[^<]|<(?!</?SYS>>))*+<</SYS>>")
+MARKED_SIDES = {"[INST]": "user", "[/INST]": "bot"}
+OPENER = "openingsystem"  # A first message whose role is "system": a prompt, or the bot's greeting.
 DIRECTION = re.compile(r"[*\-=_# ]*|\(.*\)|\[.*\]")  # In a script, a line that nobody says.
 NUMBERED_SPEAKER = re.compile(r"(?:user|speaker|person)\w|[ab]")
 QUOTED = re.compile(r"""'(?:[^'\\]|\\.)*+'|"(?:[^"\\]|\\.)*+\"""")
@@ -66,6 +76,11 @@ def transcript(value: object) -> Transcript:
         return Transcript(NO_TARGET, _lines(_said(value)))
     record = fields(value)
     name = turns_name(record) or next((x for x in TEXT if record.get(x)), None)
+    if name not in TURNS and (apart := lists_apart(value)):
+        raise ValueError(
+            f"its utterances are divided between {' and '.join(apart)[:200]}. "
+            "Put them in order in one list named turns"
+        )
     if name in TURNS or (name and not is_pair(record)):
         said = _said(record[name])
         reply = field(record, [*REPLY, "chosen"] if "rejected" in record else REPLY)
@@ -93,8 +108,20 @@ def turns_name(record: Record) -> str | None:
     return None
 
 
+def lists_apart(record: Record) -> list[str]:
+    """The fields that each hold one side's utterances, with nothing to say who began."""
+    titles = [
+        title
+        for title, x in record.items()
+        if isinstance(x, list)
+        and plain(title).endswith(("messages", "utterances", "turns", "responses", "replies"))
+        and all(isinstance(text, str) for text in x)
+    ]
+    return titles if len(titles) > 1 else []
+
+
 def _is_dialogue(text: str) -> bool:
-    return "\n" in text or text.startswith("[") or bool(SEPARATOR.search(text))
+    return "\n" in text or text.startswith("[") or bool(SEPARATOR.search(text) or marked(text))
 
 
 def is_pair(value: object) -> bool:
@@ -169,7 +196,7 @@ def _messages(value: object, who: str) -> list[Said]:
     if isinstance(value, str) and not MESSAGES.match(value):
         label = LABEL.match(value)
         is_script = label is not None and plain(label[1]) in USERS
-        return (script(value) if is_script else None) or [Said(who, value)]
+        return (script(value) if is_script else marked(value)) or [Said(who, value)]
     if not isinstance(value, str | list | dict):
         raise ValueError("its reply is not text")
     said = _said([value] if isinstance(value, dict) else value)
@@ -213,11 +240,10 @@ def _turn(item: object, at: int) -> list[Said]:
         record = fields(record["data"]) | record
     if not any(name in record for name in (*TEXT, "toolcalls", "functioncall")):
         raise ValueError(f"utterance {at + 1} has no field named {', '.join(TEXT[:4])} or the like")
-    if at == 0 and plain(str(field(record, ("role", "from", "type")))) == "system":
-        return []
+    is_opener = at == 0 and plain(str(field(record, ("role", "from", "type")))) == "system"
     text = _text(field(record, TEXT), at).replace("_comma_", ",")  # EmpatheticDialogues.
     concepts = (record.get(name) or None for name in ("source", "keyword"))
-    return [Said(speaker_of(record), text, *concepts)]
+    return [Said(OPENER if is_opener else speaker_of(record), text, *concepts)]
 
 
 def _text(value: object, at: int) -> str:
@@ -251,9 +277,22 @@ def parts_of(text: str) -> list[str]:
     return [" ".join(part.split()) for part in SEPARATOR.split(text) if part.strip()]
 
 
+def marked(text: str) -> list[Said] | None:
+    """The turns of a chat template. Only "###" may follow a prompt: speech may quote the others."""
+    before, *parts = MARK.split(text)
+    if len(parts) < 4 or (TOKEN.sub("", before).strip() and not parts[0].startswith("#")):
+        return None
+    return [
+        Said(MARKED_SIDES.get(mark.upper(), plain(TOKEN.sub("", mark) or mark)), TOKEN.sub(" ", x))
+        for mark, x in zip(parts[::2], parts[1::2], strict=True)
+    ]
+
+
 def script(text: str) -> list[Said] | None:
     """Lines that begin with who speaks, if the text is written so. Other lines go on the last."""
-    lines = [line for line in text.split("\n") if not DIRECTION.fullmatch(line.strip())]
+    if turns := marked(text):
+        return turns
+    lines = [x for x in text.split("\n") if not DIRECTION.fullmatch(x.strip()) or LABEL.match(x)]
     labels = [LABEL.fullmatch(line) for line in lines]
     names = [label[1] for label in labels if label]
     # Any name counts only where it is plainly a script, or "Note: ..." would be a speaker.
@@ -275,6 +314,13 @@ def script(text: str) -> list[Said] | None:
 def _lines(said: Sequence[Said]) -> tuple[Line, ...]:
     """Where the file does not say which side is the bot, the first to speak is the user."""
     said = [x._replace(who=plain(x.who) or x.who) for x in said if x.text.strip()]
+    if said and said[0].who == OPENER:
+        answers = any(x.who != reply.who == "system" for x, reply in pairwise(said[1:]))
+        is_speech = answers and not said[0].text.startswith("You are a")
+        said[0] = said[0]._replace(who="system" if is_speech else OPENER)
+    said = [x for x in said if x.who != OPENER]
+    if all(STAMP.match(x.text) for x in said):
+        said = [x._replace(text=STAMP.sub("", x.text, count=1)) for x in said]
     names = dict.fromkeys(line.who for line in said if line.who not in UNSPOKEN)
     sides = {name: "user" if name in USERS else "bot" for name in names if name in USERS | BOTS}
     if "system" in names and "bot" in sides.values():

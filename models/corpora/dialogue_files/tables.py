@@ -10,6 +10,7 @@ from models.corpora.dialogue_files.records import (
     ASKED,
     FIELDS,
     REPLY,
+    SPEECH,
     SYSTEM,
     TEXT,
     TURNS,
@@ -26,6 +27,7 @@ ABOUT = re.compile(rf"\w*id|target|{'|'.join(SYSTEM)}|")  # Columns beside numbe
 # EmpatheticDialogues escapes its commas, and puts other replies in a cell that has no title.
 EMPATHETIC = {"convid", "utteranceidx", "selfeval"}
 TITLE_ROWS = 10
+SPEECH_TITLE = re.compile(rf"(?i)\b(?:{SPEECH}|turn|opener|speaker)\b")  # As "First reply".
 
 
 def from_table(path: Path) -> Sequence[object]:
@@ -68,7 +70,7 @@ def from_table(path: Path) -> Sequence[object]:
         return [cells[0] if len(cells) == 1 else cells for cells in rows]
     raise ValueError(
         f"It is not clear what the columns of {path.name} hold. Head them dialogue_id, speaker "
-        "and text, or dialogue where a cell holds a whole one."
+        "and text; or turn1, turn2 and so on; or dialogue where a cell holds a whole one."
     )
 
 
@@ -80,7 +82,9 @@ def _are_sides(names: Sequence[str], body: Sequence[Sequence[str]]) -> bool:
 
 def _is_header(cells: Sequence[str]) -> bool:
     is_technical = "_" in "".join(cells) or not FIELDS.isdisjoint(map(field_name, cells))
-    return len(cells) > 1 and _are_names(cells) and is_technical
+    are_short = all(len(x.split()) <= 3 and not x.endswith((".", "!", "?")) for x in cells)
+    names_speech = are_short and any(map(SPEECH_TITLE.search, cells))
+    return len(cells) > 1 and (names_speech or (_are_names(cells) and is_technical))
 
 
 def _are_names(cells: Sequence[str]) -> bool:

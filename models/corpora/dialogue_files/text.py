@@ -12,6 +12,7 @@ from models.corpora.dialogue_files.records import (
     Record,
     Said,
     fields,
+    marked,
     parts_of,
     script,
 )
@@ -40,6 +41,8 @@ def from_text(text: str, path: Path) -> Sequence[object]:
     if most(lines, re.compile(r"^\d+ ")) and any("\t" in line for line in lines):
         return list(_numbered(lines))
     lines = [line for line in lines if not RULE.fullmatch(line)]
+    if all(map(marked, lines)):
+        return lines
     if most([line for line in lines if not _is_heading(line)], SEPARATOR):
         if any(len(parts_of(line)) > 1 for line in lines):
             return lines

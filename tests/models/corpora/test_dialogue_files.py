@@ -180,6 +180,32 @@ LAYOUTS = {
             "user,system",
         )
     },
+    **{
+        f"stamped-{n}.txt": "\n\n".join(script(d, (f"{at} Ann", f"{at} Bo")) for d in BOTH)
+        for n, at in enumerate(("[14:05]", "12/03/2024, 2:05 PM -", "2024-03-12T14:05:09Z"))
+    },
+    "stamped.json": json.dumps([[f"[14:05] {text}" for text in d] for d in BOTH]),
+    **{
+        f"{name}.{kind}": lines(
+            text if kind == "txt" else {"text": text}
+            for text in (start + "".join(form.format(*x) for x in exchanges(d)) for d in BOTH)
+        )
+        for kind in ("jsonl", "txt")
+        for name, start, form in (
+            ("hashes", "Be brief. ", "### Human: {}### Assistant: {}"),
+            ("inst", "<<SYS>>Be brief.<</SYS>>", "<s>[INST] {} [/INST] {} </s>"),
+            ("chatml", "", "<|im_start|>user {}<|im_end|><|im_start|>assistant {}<|im_end|>"),
+        )
+    },
+    "moods.csv": lines(["chat,mood,role,text", *rows('{id},{who}{at},{who},"{text}"')]),
+    "timed.csv": lines(
+        ["chat,sent_at,role,text"]
+        + [
+            f'{n},14:0{at // 2},{AI[at % 2]},"{text}"'
+            for n, d in enumerate(BOTH)
+            for at, text in enumerate(d)
+        ]
+    ),
     "numpy.csv": lines(["dialog,act", *(f'"{d}",[1 2]'.replace("', '", "' '") for d in BOTH)]),
 }
 
@@ -225,6 +251,10 @@ def replies(header, *layouts):
     return lines([header, *(x.format(*pair) for pair in REPLIES.items() for x in layouts)])
 
 
+ARENA = {"model_a": "ours", "model_b": "base", "winner": "model_a", "turn": 1} | {
+    "conversation_a": openai(["Hi", "Tea?"]),
+    "conversation_b": openai(["Hi", "Cake?"]),
+}
 SYSTEMS = {
     "model.csv": replies("model,dialogue_id,turn,speaker,text", "{},1,1,user,Hi", "{},1,2,bot,{}"),
     "no-ids.csv": replies("bot,speaker,text", "{},user,Hi", "{},bot,{}"),
@@ -238,6 +268,8 @@ SYSTEMS = {
         {"system": "You are terse", "model": s, "instruction": "Hi", "output": x}
         for s, x in REPLIES.items()
     ),
+    "arena.jsonl": lines([ARENA]),
+    "arena.json": json.dumps([ARENA]),
     "keys.json": json.dumps({s: [["Hi", x]] for s, x in REPLIES.items()}),
 }
 
@@ -253,6 +285,7 @@ def test_two_systems_are_never_taken_for_one(tmp_path, name):
     [
         ("a.csv", "dialogue_id,context,response\n1,Hi,Tea?\n1,Hi,Cake?"),
         ("a.csv", "User,Chatbot\nHi,Tea?\nHi,Cake?"),
+        ("a.csv", "prompt_id,prompt,response\n1,Hi,Tea?\n1,Hi,Cake?"),
         ("a.csv", "prompt,chosen,rejected\nHi,Tea?,No\nHi,Cake?,No"),
         ("a.csv", "message_id,parent_id,text\n1,,Hi\n2,1,Tea?\n3,1,Cake?"),
     ],
@@ -271,6 +304,42 @@ def test_labels_and_rules_inside_a_reply_are_part_of_it(tmp_path):
     assert heard(read(tmp_path, "a.txt", text)) == [
         (None, "Quiz me", "Pick A: tea B: cake Well?", "tea")
     ]
+
+
+@pytest.mark.parametrize(
+    ("roles", "opening", "speakers"),
+    [
+        ("system user system", "Welcome!", "bot user bot"),
+        ("system user system", "You are a waiter.", "user bot"),
+        ("system user user", "Be brief.", "user user"),
+        ("system user system assistant", "Be brief.", "user bot"),
+    ],
+)
+def test_a_system_that_answers_the_user_keeps_its_opening_line(tmp_path, roles, opening, speakers):
+    said = [{"role": x, "text": "Hm" if at else opening} for at, x in enumerate(roles.split())]
+    (found,) = read(tmp_path, "a.json", json.dumps({"turns": said}))
+    assert [line.speaker for line in found.turns] == speakers.split()
+    assert (found.turns[0].text == opening) == (opening == "Welcome!")
+
+
+@pytest.mark.parametrize(
+    "texts",
+    [
+        ["14:05 suits me", "14:30 is better"],
+        ["When?", "10:00 - after breakfast"],
+        ["What is [INST] for?", "It pairs with [/INST] in a prompt"],
+    ],
+)
+def test_times_and_marks_that_are_spoken_stay(tmp_path, texts):
+    assert heard(read(tmp_path, "a.txt", lines(texts))) == [(None, *texts)]
+
+
+def test_a_stamped_line_that_ends_in_brackets_is_no_stage_direction(tmp_path):
+    text = "[14:05] Ann: Hi [waves]\n[Later]\n[14:06] Bo: Tea?"
+    assert heard(read(tmp_path, "a.txt", text)) == [(None, "Hi [waves]", "Tea?")]
+
+
+APART = {"context": "convai2", "free_messages": TENT[::2], "guided_messages": TENT[1::2]}
 
 
 def test_a_colon_in_plain_talk_names_no_speaker(tmp_path):
@@ -308,6 +377,11 @@ def test_feds_file_gives_each_dialogue_once_with_its_system(data):
         ("a.csv", lines(["scenario,role,text", *rows('{id},{who},"{text}"')]), "scenario may tell"),
         ("a.csv", "person_id,text\n1,Hi\n2,Tea?\n1,Yes\n2,Milk?", "person_id may tell"),
         ("a.csv", lines(["arm,chat,turn,text", *rows('{id},1,{at},"{text}"')]), "turn 0 twice"),
+        ("a.csv", lines(["folder,chat,from,text", *rows('{id},1,{who},"{text}"')]), "in folder"),
+        ("a.csv", "run_id,prompt,response\n1,Hi,Tea?\n1,Yes,Milk?\n2,Oh,So?", "share one run_id"),
+        ("a.csv", "Opener,First reply,Follow-up\nHi there,Tea?,Yes", "what the columns"),
+        ("a.jsonl", lines([APART]), "free_messages and guided_messages"),
+        ("a.jsonl", lines([APART, APART]), "free_messages and guided_messages"),
         ("a.csv", "chat,model,role,text\n1,me,user,Hi\n1,b,bot,Tea?", "both 'me' and 'b'"),
         ("a.csv", "id,reply_to,text\n1,2,Hi\n2,1,Tea?\n3,2,Yes", "in a ring"),
         ("a.txt", "A: Hi\nB: Oh\n\nA: So\nB: No\n---\nA: Hi\nB: Yo", "both by empty lines"),
