@@ -153,7 +153,7 @@ def link(
         f"For Prolific: {site}?PROLIFIC_PID={{{{%PROLIFIC_PID%}}}}{crowd.address}\n"
         f"Each participant rates: {crowd.quota}. Attention checks besides: {crowd.checks}.\n"
         f"Completion code: {crowd.code or 'one for each participant, in `segue study raters`'}\n"
-        f"Participants still needed: {places if progress.is_open else 0}."
+        f"Participants still needed: {f'at least {places}' if progress.is_open else 0}."
     )
 
 
@@ -204,6 +204,21 @@ def exclude(name: str, named: tuple[str, ...], failed: int | None, undo: bool) -
     click.echo(f"{'Counted again' if undo else 'Excluded'}: {', '.join(chosen) or 'no one'}.")
     progress = _studies().progress(name)
     click.echo(f"The study has {progress.done} of {progress.total} ratings.")
+
+
+@study.command()
+@click.argument("name")
+@click.argument("rater")
+def readmit(name: str, rater: str) -> None:
+    """Print a new private code for a RATER of the study NAME who has lost theirs."""
+    from chatbot.storage.sheets import SheetStore
+
+    _studies().progress(name)  # It says so if there is no such study.
+    code = SheetStore(open_database()).readmit(name, rater)
+    click.echo(
+        f"New private code for {rater}: {code}\n"
+        "Send it to them alone. They enter it on the first page, and press Resume."
+    )
 
 
 @study.command()

@@ -11,7 +11,7 @@ from sqlite_utils import Database
 from chatbot.storage.database import DatabaseFile
 from chatbot.storage.studies import Progress, StudyStore, parsed, rater_names, recount
 from chatbot.studies import crowd as crowds
-from chatbot.studies.crowd import Check, Crowd
+from chatbot.studies.crowd import Check, Crowd, Given
 from chatbot.studies.design import POOL, Item, Study
 from chatbot.studies.raters import Standing, standings
 
@@ -79,29 +79,32 @@ class CrowdStore:
 
     def standings(self, name: str) -> list[Standing]:
         """Of every participant, and of each other rater who has answered."""
-        crowd = self._studies.progress(name).crowd
+        progress = self._studies.progress(name)
+        crowd = progress.crowd
         answered = "sheets.study = :name and state in ('rated', 'flagged')"
         raters = f"""
             select id, completion, id in (select rater from exclusions where study = :name)
             from raters where study = :name or id in (select rater from sheets where {answered})
             order by id
         """
-        checks = f"""
+        answers = f"""
             select rater, expected, scores, better, state from sheets join items on item = id
-            where {answered} and expected is not null
+            where {answered}
         """
         with self._file.transaction() as db:
-            roster, sheets = (db.execute(q, {"name": name}).fetchall() for q in (raters, checks))
+            roster, sheets = (db.execute(q, {"name": name}).fetchall() for q in (raters, answers))
             names = rater_names(db, name)
-        passes: dict[int, list[bool]] = {id: [] for id, *_ in roster}
+        work: dict[int, list[Given]] = {id: [] for id, *_ in roster}
         for id, expected, scores, better, state in sheets:
-            answers, flagged = json.loads(scores) or {"better": better}, state == "flagged"
-            passes[id].append(crowds.is_passed(json.loads(expected), answers, flagged=flagged))
+            given = json.loads(scores) or {"better": better}
+            work[id].append(Given(given, state == "flagged", expected and json.loads(expected)))
+        left_out = {id for id, _, excluded in roster if excluded}
+        failed = crowds.failed_checks(progress.study.rubric, work, left_out)
         known = [
             Standing(
                 names[id],
-                checks=len(passes[id]),
-                failed=passes[id].count(False),
+                checks=sum(bool(given.expected) for given in work[id]),
+                failed=failed[id],
                 code=(crowd.code or completion) if crowd and completion else "",
                 excluded=bool(excluded),
             )

@@ -14,7 +14,7 @@ from dataclasses import dataclass, field
 from sqlite_utils import Database
 
 from chatbot.storage.database import DatabaseFile
-from chatbot.storage.studies import Progress, parsed, recount
+from chatbot.storage.studies import Progress, parsed, rater_names, recount
 from chatbot.studies.blinding import blinded
 from chatbot.studies.crowd import Crowd
 from chatbot.studies.design import Study
@@ -23,11 +23,12 @@ from models.transcript import Transcript
 LETTERS = "ABCDEFGHJKMNPQRSTVWXYZ23456789"  # None that looks like another.
 CODE_LENGTH = 16
 COMPLETION_LENGTH = 8
-HELD_FOR = 15 * 60  # Seconds for which an unanswered sheet keeps others from its place.
+HELD_FOR = 15 * 60  # Seconds for which a sheet, or a participant's place, is kept from others.
 OPEN, RATED, SKIPPED, FLAGGED = "open", "rated", "skipped", "flagged"
 SIDES = ("first", "second")
 WITHDRAWN = "The last dialogue is no longer in the study, so your answer was not stored."
 
+SHEET = "rater = ? and study = ? and number = ?"
 UNSEEN = """
     with held as (
         select item, count(*) as count from sheets
@@ -48,9 +49,31 @@ NEXT_ITEM = f"""{UNSEEN}
     order by rated + coalesce(count, 0), random() limit 1
 """
 # A participant is paid only for a whole quota, so they get one even of items that are full.
+# Flags count in the order, or the broken items would all go to the next participant, and stop them.
 NEXT_OF_QUOTA = f"""{UNSEEN}
         and (expected is not null) = :check
-    order by flagged >= :wanted, rated + coalesce(count, 0), random() limit 1
+    order by flagged >= :wanted, rated + coalesce(count, 0) >= :wanted,
+        rated + coalesce(count, 0)
+            + (select count(*) from sheets where item = id and state = 'flagged'),
+        random()
+    limit 1
+"""
+# The ratings that a study lacks, and those that the participants now at work can still give it.
+PLACES = """
+    with lacking as (
+        select id, :wanted - rated as count from items
+        where study = :study and expected is null and rated < :wanted and flagged < :wanted
+    ), working as (
+        select :quota - total(state = 'rated' and expected is null) as owed,
+            (select count(*) from lacking)
+                - total(state != 'open' and item in (select id from lacking)) as unanswered
+        from sheets join items on item = id
+        where rater in (select id from raters where study = :study and completion is null)
+            and rater not in (select rater from exclusions where study = :study)
+        group by rater
+        having max(shown) > :since and total(state = 'flagged' and expected is null) < :quota
+    )
+    select (select total(count) from lacking), total(max(0, min(owed, unanswered))) from working
 """
 # Sheets that the rater left undone, and whose items have since got their ratings from others.
 OVERTAKEN = """
@@ -110,7 +133,11 @@ class SheetStore:
         return code
 
     def join(self, progress: Progress, participant: str) -> str:
-        """As `enrol`, but once for each id. One who has answered nothing may start again."""
+        """As `enrol`, but once for each id. One who has answered nothing may start again.
+
+        Their first sheet is dealt at once, as it is a recent sheet that holds their place.
+        """
+        assert progress.crowd
         study, code = progress.study.name, _private_code()
         query = """
             select id, exists (select 1 from sheets where rater = id and state != 'open')
@@ -121,15 +148,30 @@ class SheetStore:
             if has_answered:
                 raise ValueError(
                     "This id has already taken part. To go on, use the browser in which you "
-                    "began, or enter the private code that it showed."
+                    "began, or enter the private code that it showed. If you have lost both, "
+                    "ask the researcher for a new private code."
                 )
             if id:
                 db.execute("update raters set code = ? where id = ?", [_hashed(code), id])
-            elif progress.is_open:
-                row = {"name": participant, "code": _hashed(code), "practised": 0, "study": study}
-                db.table("raters").insert(row)
             else:
-                raise ValueError("This study needs no more participants. Please return the task.")
+                now = self._clock()
+                _check_place(db, progress.study, progress.crowd, now)
+                row = {"name": participant, "code": _hashed(code), "practised": 0, "study": study}
+                id = db.table("raters").insert(row).last_pk
+                _deal_quota(db, Rater(id, participant, 0), progress.study, progress.crowd, now)
+        return code
+
+    def readmit(self, study: str, name: str) -> str:
+        """A new private code for one of the study's raters. The old one stops working."""
+        query = "select distinct rater from sheets where study = :study"
+        query += " union select id from raters where study = :study"
+        code = _private_code()
+        with self._file.transaction(write=True) as db:
+            names = rater_names(db, study)
+            ids = {names[id].casefold(): id for (id,) in db.execute(query, {"study": study})}
+            if not (id := ids.get(name.casefold())):
+                raise ValueError(f"The study {study} has no rater {name!r}, so nothing changed.")
+            db.execute("update raters set code = ? where id = ?", [_hashed(code), id])
         return code
 
     def rater(self, code: str) -> Rater | None:
@@ -143,6 +185,11 @@ class SheetStore:
             db.execute(
                 "update raters set practised = max(practised, ?) where id = ?", [done, rater.id]
             )
+            # A participant keeps their place, and practice adds nothing to a rating's time.
+            db.execute(
+                "update sheets set shown = ? where rater = ? and state = 'open'",
+                [self._clock(), rater.id],
+            )
 
     def last_study(self, rater: Rater) -> str:
         query = "select study from sheets where rater = ? order by shown desc limit 1"
@@ -154,6 +201,12 @@ class SheetStore:
         query = "select state, count(*) from sheets where rater = ? and study = ? group by state"
         with self._file.transaction() as db:
             return dict(db.execute(query, [rater.id, study]))
+
+    def done(self, rater: Rater, crowd: Crowd) -> int:
+        """How much of their quota and checks a participant has done."""
+        with self._file.transaction() as db:
+            rated, _, checked = _work(db, rater)
+        return min(rated, crowd.quota) + checked
 
     def find(
         self,
@@ -192,41 +245,29 @@ class SheetStore:
     def deal_quota(self, rater: Rater, study: Study, crowd: Crowd) -> int | None:
         """As `deal`, with the checks at random places. It marks a participant who has finished.
 
-        A flag does not count toward the quota, unless the study has nothing to put in its place
-        and they have rated more than they flagged.
-        """
-        query = """
-            select max(iif(state = 'open', number, null)), total(state = 'rated'),
-                total(state = 'flagged'), total(expected is not null)
-            from sheets join items on item = id where rater = ?
+        A flagged check is done. Another flag does not count toward the quota, unless the study has
+        nothing to put in its place and they have rated more than they flagged. One who has flagged
+        a whole quota gets no more.
         """
         with self._file.transaction(write=True) as db:
-            number, rated, flagged, checks = db.execute(query, [rater.id]).fetchone()
-            if number and rated < crowd.size:
-                return number
-            now = self._clock()
-            if (left := crowd.size - int(rated)) > 0:
-                values = {"rater": rater.id, "study": study.name, "wanted": study.wanted}
-                values["since"], owed = now - HELD_FOR, crowd.checks - checks
-                for check in (secrets.randbelow(left) < owed, owed > 0):
-                    if item := db.execute(NEXT_OF_QUOTA, values | {"check": check}).fetchone():
-                        return _add_sheet(db, rater, study.name, item[0], now)
-            if left <= 0 or rated > flagged:
-                db.execute(
-                    "update raters set completion = coalesce(completion, ?) where id = ?",
-                    [_letters(COMPLETION_LENGTH), rater.id],
-                )
-        return None
+            return _deal_quota(db, rater, study, crowd, self._clock())
 
     def show(self, rater: Rater, study: str, number: int) -> Sheet | None:
-        """The time for a rating counts from the last showing."""
-        query = """
-            update sheets set shown = ? where rater = ? and study = ? and number = ?
+        """An unanswered sheet that was on the page until now keeps the time that it has had."""
+        spent = """
+            update sheets set seconds = coalesce(seconds, 0) + max(0, min(:now - shown, :most))
+            where rater = :rater and state not in ('rated', 'flagged')
+                and shown = (select max(shown) from sheets where rater = :rater)
+        """
+        query = f"""
+            update sheets set shown = ? where {SHEET}
             returning item, swapped, state, scores, better, comment
         """
         with self._file.transaction(write=True) as db:
-            if not (row := db.execute(query, [self._clock(), rater.id, study, number]).fetchone()):
+            if not db.table("sheets").count_where(SHEET, key := [rater.id, study, number]):
                 return None
+            db.execute(spent, {"rater": rater.id, "now": (now := self._clock()), "most": HELD_FOR})
+            row = db.execute(query, [now, *key]).fetchone()
             item, swapped, state, scores, better, comment = row
             dialogues = _dialogues(db, item, swapped)
         answer = Answer(state, json.loads(scores), _turned(better, swapped), comment)
@@ -234,7 +275,7 @@ class SheetStore:
 
     def dialogues(self, rater: Rater, study: str, number: int) -> tuple[Transcript, ...]:
         """Those of a sheet, as they were shown. The time for its rating runs on."""
-        query = "select item, swapped from sheets where rater = ? and study = ? and number = ?"
+        query = f"select item, swapped from sheets where {SHEET}"
         with self._file.transaction() as db:
             if not (row := db.execute(query, [rater.id, study, number]).fetchone()):
                 raise WithdrawnError(WITHDRAWN)
@@ -247,7 +288,7 @@ class SheetStore:
 
         `seen` is the digest of the sheet that the rater read. Returns the sheet's former state.
         """
-        where, key = "where rater = ? and study = ? and number = ?", [rater.id, study, number]
+        where, key = f"where {SHEET}", [rater.id, study, number]
         with self._file.transaction(write=True) as db:
             row = db.execute(f"select item, swapped, state from sheets {where}", key).fetchone()
             if not row or (seen is not None and seen != _digest(_dialogues(db, *row[:2]))):
@@ -255,17 +296,74 @@ class SheetStore:
             item, swapped, state = row
             if answer.state == SKIPPED and state != OPEN:
                 return state
-            elapsed = None if answer.state == SKIPPED else self._clock()
+            now, is_correction = self._clock(), state in (RATED, FLAGGED)
             db.execute(
-                "update sheets set state = ?, scores = ?, better = ?, "
-                f"comment = ?, seconds = coalesce(seconds, max(0, ? - shown)) {where}",
+                "update sheets set state = ?, scores = ?, better = ?, comment = ?, shown = ?, "
+                f"seconds = coalesce(seconds, 0) + iif(?, 0, max(0, ? - shown)) {where}",
                 [
-                    *(answer.state, json.dumps(answer.scores)),
-                    *(_turned(answer.better, swapped), answer.comment, elapsed, *key),
+                    *(answer.state, json.dumps(answer.scores), _turned(answer.better, swapped)),
+                    *(answer.comment, now, is_correction, now, *key),
                 ],
             )
             recount(db, "id = ?", [item])
+            # A participant's flags stop counting at a whole quota, and count again below it.
+            if rater.study and FLAGGED in (state, answer.state):
+                theirs = "id in (select item from sheets where rater = ? and state = 'flagged')"
+                recount(db, theirs, [rater.id])
         return state
+
+
+def _check_place(db: Database, study: Study, crowd: Crowd, now: float) -> None:
+    values = {"study": study.name, "wanted": study.wanted, "quota": crowd.quota}
+    lacking, promised = db.execute(PLACES, values | {"since": now - HELD_FOR}).fetchone()
+    if study.closed or not lacking:
+        raise ValueError("This study needs no more participants. Please return the task.")
+    if promised >= lacking:
+        raise ValueError(
+            "Every place in this study is taken just now. Please return the task, or try later."
+        )
+
+
+def _work(db: Database, rater: Rater) -> tuple[int, int, int]:
+    """The dialogues that a participant has rated, those flagged, and the checks answered."""
+    query = """
+        select total(expected is null and state = 'rated'),
+            total(expected is null and state = 'flagged'),
+            total(expected is not null and state != 'open')
+        from sheets join items on item = id where rater = ?
+    """
+    rated, flagged, checked = map(int, db.execute(query, [rater.id]).fetchone())
+    return rated, flagged, checked
+
+
+def _deal_quota(db: Database, rater: Rater, study: Study, crowd: Crowd, now: float) -> int | None:
+    query = """
+        select number, expected is not null from sheets join items on item = id
+        where rater = ? and state = 'open'
+    """
+    rated, flagged, checked = _work(db, rater)
+    dialogues, checks = max(0, crowd.quota - rated), max(0, crowd.checks - checked)
+    is_stopped = dialogues and flagged >= crowd.quota
+    if waiting := db.execute(query, [rater.id]).fetchone():
+        number, is_check = waiting
+        if not is_stopped and (checks if is_check else dialogues):
+            return number
+        # A correction to an earlier answer has left no need for it.
+        db.execute(f"delete from sheets where {SHEET}", [rater.id, study.name, number])
+    if is_stopped:
+        return None
+    if left := dialogues + checks:
+        values = {"rater": rater.id, "study": study.name, "wanted": study.wanted}
+        values["since"] = now - HELD_FOR
+        for check in (secrets.randbelow(left) < checks, checks > 0):
+            if item := db.execute(NEXT_OF_QUOTA, values | {"check": check}).fetchone():
+                return _add_sheet(db, rater, study.name, item[0], now)
+    if not checks and (not dialogues or rated > flagged):
+        db.execute(
+            "update raters set completion = coalesce(completion, ?) where id = ?",
+            [_letters(COMPLETION_LENGTH), rater.id],
+        )
+    return None
 
 
 def _add_sheet(db: Database, rater: Rater, study: str, item: int, now: float) -> int:

@@ -16,6 +16,13 @@ from chatbot.studies.rubric import TOPKG, rubric_of
 from models.transcript import Transcript, transcript_of
 
 GIVEN = "given in (select id from own_scores where conversation = ?)"
+# Whether the rater of a row of `sheets` is a participant who has flagged a whole quota.
+FLAGS_ALL = """exists (
+    select 1 from raters join crowds using (study) where raters.id = sheets.rater and quota <= (
+        select count(*) from sheets as own join items as its on own.item = its.id
+        where own.rater = raters.id and own.state = 'flagged' and its.expected is null
+    )
+)"""
 
 
 @dataclass(frozen=True)
@@ -193,12 +200,16 @@ def rater_names(db: Database, study: str) -> dict[int, str]:
 
 
 def recount(db: Database, where: str, values: Sequence[object]) -> None:
-    """Brings items' counts up to date. An excluded rater's answers leave room for another's."""
-    count = """(
-        select count(*) from sheets where item = items.id and state = '{}'
+    """Brings items' counts up to date. An excluded rater's answers leave room for another's.
+
+    So do the flags of one who flags everything, or a few such could end a study with no ratings.
+    """
+    count = """
+        select count(*) from sheets where item = items.id
             and rater not in (select rater from exclusions where study = items.study)
-    )"""
-    rated, flagged = count.format("rated"), count.format("flagged")
+    """
+    rated = f"({count} and state = 'rated')"
+    flagged = f"({count} and state = 'flagged' and not {FLAGS_ALL})"
     db.execute(f"update items set rated = {rated}, flagged = {flagged} where {where}", values)
 
 

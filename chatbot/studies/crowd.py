@@ -2,7 +2,7 @@
 
 import random
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
@@ -21,9 +21,15 @@ CODE = re.compile(r"[!-~]{1,64}")
 # Model-written. A check's lines are these and the bot's own words, jumbled.
 FILLERS = "spoon under the of seven carpet because green ladder whom into Tuesday gravel".split()
 SHORTEST_NONSENSE = 7  # Words. Fewer can make sense by chance.
+# Who gives this share of the real dialogues their answer to the checks has not told them apart.
+NEARLY_ALL = 0.9
+FEWEST_ALIKE = 5  # Dialogues. Fewer can all be bad by chance.
 
 Expected = Mapping[str, Sequence[object]]
 """The answers that pass, by their keys. With the key "flagged", a flag passes too."""
+Verdict = frozenset[tuple[str, object]]
+"""Questions' names with the scores that they got, on whichever turns."""
+FLAG: Verdict = frozenset()
 
 
 @dataclass(frozen=True)
@@ -56,6 +62,15 @@ class Check:
     expected: Expected
 
 
+@dataclass(frozen=True)
+class Given:
+    """One rater's answer to a dialogue, or to a check if something is `expected`."""
+
+    answers: Mapping[str, object]
+    flagged: bool
+    expected: Expected | None
+
+
 def participant_id(text: str) -> str:
     if not PARTICIPANT.fullmatch(text := text.strip()):
         raise ValueError(
@@ -65,10 +80,28 @@ def participant_id(text: str) -> str:
     return text
 
 
-def is_passed(expected: Expected, answers: Mapping[str, object], *, flagged: bool) -> bool:
-    if flagged:
-        return "flagged" in expected
-    return all(answers.get(key) in right for key, right in expected.items() if key != "flagged")
+def failed_checks(
+    rubric: Rubric, work: Mapping[int, Sequence[Given]], excluded: Collection[int]
+) -> dict[int, int]:
+    """For each rater. Calling a check nonsense does not pass it for one who calls everything so.
+
+    They are spared if the others call most dialogues nonsense too, as the systems are then bad.
+    """
+    real = {
+        rater: [_as_nonsense(rubric, x) for x in given if not x.expected]
+        for rater, given in work.items()
+    }
+    # How many more of each rater's dialogues were called nonsense than were not.
+    leads = {r: len(real[r]) - 2 * real[r].count(None) for r in work if r not in excluded}
+    lead, failed = sum(leads.values()), {}
+    for rater, given in work.items():
+        passed = [_as_nonsense(rubric, x) for x in given if _is_passed(x)]
+        alike = sum(x is not None and x in (*passed, FLAG) for x in real[rater])
+        is_blind = alike >= max(FEWEST_ALIKE, NEARLY_ALL * len(real[rater]))
+        is_spared = lead - leads.get(rater, 0) > 0
+        counted = passed.count(None) if is_blind and not is_spared else len(passed)
+        failed[rater] = len(given) - len(real[rater]) - counted
+    return failed
 
 
 def can_make_checks(study: Study) -> bool:
@@ -91,7 +124,7 @@ def made_checks(
         jumbled = _jumbled(item.first, chance)
         expected: dict[str, Sequence[object]] = {"flagged": [True]}
         if item.second:
-            expected["better"] = ["second", "neither"]
+            expected["better"] = ["second"]
         else:
             asked = study.rubric.asked(jumbled)
             expected |= {q.key(turn): q.nonsense for q, turn in asked if q.nonsense}
@@ -114,6 +147,25 @@ def read_checks(path: Path, study: Study) -> list[Check]:
     if not checks:
         raise ValueError(f"{path.name} holds no checks.")
     return checks
+
+
+def _is_passed(given: Given) -> bool:
+    if not given.expected:
+        return False
+    if given.flagged:
+        return "flagged" in given.expected
+    asked = (key for key in given.expected if key != "flagged")
+    return all(given.answers.get(key) in given.expected[key] for key in asked)
+
+
+def _as_nonsense(rubric: Rubric, given: Given) -> Verdict | None:
+    """The answer, if it is one that suits nonsense."""
+    if given.flagged:
+        return FLAG
+    suits = {q.name: q.nonsense for q in rubric.questions if q.nonsense}
+    named = ((key.partition(".")[0], score) for key, score in given.answers.items())
+    verdict = frozenset((name, score) for name, score in named if name in suits)
+    return verdict if verdict and all(score in suits[name] for name, score in verdict) else None
 
 
 def _check(record: dict[str, Any], study: Study) -> Check:

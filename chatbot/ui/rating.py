@@ -208,16 +208,18 @@ class CrowdSitting(Sitting):
         is_working = not (rater.completion or study.closed)
         if is_working and study.rubric == TOPKG and rater.practised < len(PRACTICE):
             return self._practice(rater, crowd=crowd.size)
-        sheet = None
-        if is_working and (number := self._wanted or self._sheets.deal_quota(rater, study, crowd)):
-            sheet = self._sheets.show(rater, study.name, number)
-        completion = (self._rater(self._code) or rater).completion
+        number = self._sheets.deal_quota(rater, study, crowd) if is_working else None
+        completion, sheet = (self._rater(self._code) or rater).completion, None
+        if is_working and not completion:
+            sheet = self._sheets.show(rater, study.name, self._wanted) if self._wanted else None
+            if number and not sheet:
+                sheet = self._sheets.show(rater, study.name, number)
         return self._render(
             study.rubric,
             rater=rater,
             crowd=crowd.size,
             sheet=sheet,
-            tally=self._sheets.tally(rater, study.name),
+            done=self._sheets.done(rater, crowd),
             is_closed=study.closed,
             completion=completion and (crowd.code or completion),
         )

@@ -9,6 +9,7 @@ import sqlite3
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing, suppress
 from pathlib import Path
+from types import SimpleNamespace
 
 import pytest
 from click.testing import CliRunner
@@ -17,7 +18,7 @@ from statsmodels.api import OLS
 from chatbot.cli import main
 from chatbot.storage.crowds import CrowdStore
 from chatbot.storage.database import DatabaseFile
-from chatbot.storage.sheets import SheetStore
+from chatbot.storage.sheets import HELD_FOR, SheetStore
 from chatbot.storage.studies import StudyStore
 from chatbot.studies.ratings import Rating
 from chatbot.studies.rubric import SSA, TOPKG, load_rubric
@@ -41,9 +42,9 @@ def as_json(*words):
 class Browser:
     """Does what rate.js does."""
 
-    def __init__(self, home, link=None, participant=""):
+    def __init__(self, home, link=None, participant="", clock=lambda: 0.0):
         file = DatabaseFile(home / "segue.db")
-        self.stores, self.crowds = (StudyStore(file), SheetStore(file)), CrowdStore(file)
+        self.stores, self.crowds = (StudyStore(file), SheetStore(file, clock)), CrowdStore(file)
         self.address = {"link": link, "participant": participant} if link else {}
         self.saved, self.page, self.pages = {}, "", []
 
@@ -70,28 +71,47 @@ class Browser:
             self.send("rated", **answer(self.page))
         return self
 
+    def flag_all(self):
+        while 'class="sheet"' in self.page:
+            self.send("flagged")
+        return self
+
+    @property
+    def is_real(self):
+        return "do you like tea?" in self.page
+
     @property
     def completion(self):
         return "".join(re.findall('class="completion">(.*?)<', self.page))
 
 
 @pytest.fixture
-def crowd(home, tmp_path):
-    """Makes a study of four dialogues, and gives what opens its link."""
-    lines = [("user", "Opener {}"), ("bot", "Nice."), ("user", "Yes"), ("bot", "Do you like tea?")]
-    dialogues = (
-        Transcript("tea", tuple(Line(who, text.format(n)) for who, text in lines), system)
-        for n in range(2)
-        for system in ("hush-a", "hush-b")
-    )
-    (path := tmp_path / "all.jsonl").write_text("\n".join(d.to_json() for d in dialogues))
+def clock():
+    return SimpleNamespace(now=0.0)
 
-    def crowd(*terms, design=()):
+
+@pytest.fixture
+def crowd(home, tmp_path, clock):
+    """Makes a study of two dialogues a scene, and gives what opens its link."""
+    lines = [("user", "Opener {}"), ("bot", "Nice."), ("user", "Yes"), ("bot", "Do you like tea?")]
+
+    def crowd(*terms, design=(), scenes=2):
+        dialogues = (
+            Transcript("tea", tuple(Line(who, text.format(n)) for who, text in lines), system)
+            for n in range(scenes)
+            for system in ("hush-a", "hush-b")
+        )
+        (path := tmp_path / "all.jsonl").write_text("\n".join(d.to_json() for d in dialogues))
         assert "Made" in study("create", "hush", path, *design)
         (link,) = set(re.findall("#study=(.{32})", study("link", "hush", *terms)))
-        return lambda participant: Browser(home, link, participant)
+        return lambda participant: Browser(home, link, participant, lambda: clock.now)
 
     return crowd
+
+
+@pytest.fixture
+def checks_last(monkeypatch):
+    monkeypatch.setattr("secrets.randbelow", lambda count: count - 1)
 
 
 def test_the_code_comes_after_the_quota_and_its_checks_and_no_page_gives_anything_away(crowd):
@@ -163,9 +183,10 @@ def test_only_the_link_opens_a_crowds_study(crowd, home):
         ann.send("rated", study="hush", **GOOD)
 
 
-def test_one_who_has_begun_can_finish_a_full_study_and_no_one_else_begins(crowd):
+def test_one_who_has_begun_can_finish_a_full_study_and_no_one_else_begins(crowd, clock):
     visit = crowd("--quota", 4, design=["--ratings", 1])
     slow = visit("slow").start()
+    clock.now += HELD_FOR + 1
     assert visit("quick").start().finish().completion
     with pytest.raises(ValueError, match="no more participants"):
         visit("late").start()
@@ -177,9 +198,7 @@ def test_neither_skips_nor_flags_nor_closing_earn_the_code(crowd):
     ann, bob = visit("ann").start(), visit("bob").start()
     with pytest.raises(ValueError, match="Please rate"):
         ann.send("skipped")
-    while 'class="sheet"' in ann.page:
-        ann.send("flagged")
-    assert "rate those that you flagged" in ann.page
+    assert "rate those that you flagged" in ann.flag_all().page
     assert not ann.completion
     bob.send("flagged")
     assert bob.finish().completion
@@ -224,6 +243,139 @@ def test_a_pairs_check_is_failed_by_choosing_the_nonsense_on_either_side(crowd):
     assert [(r["ratings"], r["failed"]) for r in as_json("raters")] == [(2, 0), (2, 8)]
 
 
+@pytest.mark.parametrize(
+    ("design", "answer"),
+    [
+        ([], BAD),
+        ([], BAD | {"score-g_coh": "1"}),
+        (["--rubric", "ssa"], {"score-sensible.2": "0", "score-sensible.4": "0"}),
+        (["--side-by-side"], {"better": "neither"}),
+    ],
+)
+def test_one_answer_for_everything_fails_the_checks(crowd, design, answer):
+    crowd("--quota", 5, design=design, scenes=5)("lazy").start().finish(lambda page: answer)
+    assert [(r["checks"], r["failed"]) for r in as_json("raters")] == [(2, 2)]
+    assert "Excluded: lazy." in study("exclude", "hush", "--failed", 2)
+
+
+def test_lazy_raters_are_not_saved_by_one_other_answer_nor_by_each_other(crowd, checks_last):
+    visit = crowd("--quota", 10, scenes=5)
+    visit("ann").start().finish()
+    visit("lazy").start().finish(lambda page: BAD)
+    visit("sly").start().finish(lambda page: GOOD if "Number 1." in page else BAD)
+    assert [r["failed"] for r in as_json("raters")] == [0, 2, 2]
+
+
+def test_honest_raters_of_a_bad_system_pass_the_checks(crowd):
+    visit = crowd("--quota", 6, scenes=3)
+    poor = BAD | {"score-g_coh": "1"}
+    visit("ann").start().finish(lambda page: poor if "do you like tea?" in page else BAD)
+    assert as_json("raters")[0]["failed"] == 0  # She scored the checks lower still.
+    visit("bob").start().finish(lambda page: BAD)
+    assert [r["failed"] for r in as_json("raters")] == [0, 0]  # She bears him out.
+
+
+def test_of_many_who_enrol_at_once_only_those_needed_get_a_place(crowd):
+    def join(browser):
+        with suppress(ValueError):
+            browser.send("enrol")
+            return browser
+
+    visit = crowd("--quota", 4)
+    with ThreadPoolExecutor(8) as pool:
+        joined = list(filter(None, pool.map(join, [visit(f"P{n}") for n in range(12)])))
+    assert len(joined) == 3
+    assert all(browser.start().finish().completion for browser in joined)
+    assert "still needed: 0." in study("link", "hush")
+
+
+def test_a_place_is_held_while_its_participant_works_and_is_not_excluded(crowd, clock):
+    visit = crowd("--quota", 4, design=["--ratings", 1])
+    (ann := visit("ann")).send("enrol")
+    for action in ("practised", "practised", "rated", ""):
+        clock.now += HELD_FOR - 1
+        with pytest.raises(ValueError, match="Every place"):
+            visit("bob").start()
+        ann.send(action, **GOOD)
+    study("exclude", "hush", "ann")
+    assert visit("bob").start().finish().completion
+
+
+def test_a_place_is_held_only_for_ratings_that_its_participant_can_give(crowd, checks_last):
+    visit = crowd("--quota", 4, design=["--ratings", 2])
+    for id in ("ann", "bob"):
+        (browser := visit(id).start()).send("rated", **GOOD)
+    browser.send("flagged")
+    assert "Number 1." in visit("eve").start().page
+
+
+def test_a_flagged_check_is_done(crowd):
+    ann = crowd("--quota", 2)("ann").start()
+    for done in range(4):
+        assert f"rated {done} of 4" in ann.page
+        ann.send("rated" if ann.is_real else "flagged", **GOOD)
+    assert ann.completion
+    assert [(r["ratings"], r["checks"], r["failed"]) for r in as_json("raters")] == [(2, 2, 0)]
+
+
+@pytest.mark.parametrize("rated", [1, 2])
+def test_rating_a_flagged_dialogue_spares_its_replacement_but_no_check(crowd, checks_last, rated):
+    ann = crowd("--quota", 2, "--checks", 1)("ann").start()
+    for action in ["flagged", *["rated"] * rated, *["back"] * (rated + 1), "rated", ""]:
+        ann.send(action, **GOOD)
+    assert "rated 2 of 3" in ann.page
+    assert not (ann.completion or ann.is_real)
+    ann.send("rated", **BAD)
+    assert ann.completion
+
+
+@pytest.mark.parametrize("quota", [2, 4])
+def test_those_who_flag_everything_are_stopped_and_leave_the_study_to_others(crowd, quota):
+    visit = crowd("--quota", quota, "--checks", 0)
+    assert not any(visit(f"P{n}").start().flag_all().completion for n in range(6))
+    assert {r["flags"] for r in as_json("raters")} == {quota}
+    assert f"still needed: at least {12 // quota}." in study("link", "hush")
+    assert visit("ann").start().finish().completion
+
+
+def test_one_who_was_stopped_goes_on_by_rating_what_they_flagged(crowd):
+    ann = crowd("--quota", 2, "--checks", 0)("ann").start().flag_all()
+    ann.send("back")
+    assert ann.finish().completion
+
+
+def test_a_broken_dialogue_does_not_stop_each_participant_in_turn(crowd):
+    visit = crowd("--quota", 1, "--checks", 0)
+    visit("ann").start().flag_all()
+    for number in range(3):
+        visit(f"P{number}").start().finish()
+    rows = list(csv.DictReader(study("export").splitlines(keepends=True)))
+    assert len({row["dialogue"] for row in rows}) == 4
+
+
+def test_a_ratings_time_outlasts_a_reload_and_back_and_leaves_out_practice(crowd, clock):
+    ann = crowd("--checks", 0)("ann")
+    steps = [(0, "enrol"), (50, "practised"), (50, "practised"), (90, ""), (1, "rated")]
+    steps += [(20, "back"), (300, "rated"), (2, "rated"), (10**5, ""), (3, "rated")]
+    for seconds, action in steps:
+        clock.now += seconds
+        ann.send(action, **GOOD)
+    assert sorted(r.seconds for r in ann.stores[0].ratings("hush")) == [22, 91, HELD_FOR + 3]
+
+
+def test_the_operator_lets_in_one_who_lost_their_private_code(crowd):
+    visit = crowd("--quota", 2, "--checks", 0)
+    (lost := visit("ann").start()).send("rated", **GOOD)
+    with pytest.raises(ValueError, match="ask the researcher"):
+        visit("ann").start()
+    assert "no rater 'bob'" in study("readmit", "hush", "bob")
+    assert "no study 'hash'" in study("readmit", "hash", "ann")
+    (code,) = re.findall(r"(?:\w{4}-){3}\w{4}", study("readmit", "hush", "ANN"))
+    assert "rated 1 of 2" in (ann := visit("ann")).send("resume", value=code)
+    assert ann.finish().completion
+    assert ann.completion not in lost.send()
+
+
 def test_the_link_stays_and_its_terms_are_fixed_once_a_participant_begins(crowd):
     visit = crowd()
     assert "the study has 4" in study("link", "hush", "--quota", 5)
@@ -232,7 +384,7 @@ def test_the_link_stays_and_its_terms_are_fixed_once_a_participant_begins(crowd)
     assert "have begun" in study("link", "hush", "--checks", 1)
     printed = study("link", "hush", "--code", "LATE", "--site", "https://example.org/segue")
     assert "https://example.org/segue/?PROLIFIC_PID={{%PROLIFIC_PID%}}#study=" in printed
-    assert "still needed: 6" in printed
+    assert "still needed: at least 6" in printed
     assert ann.finish().completion == "LATE"
 
 

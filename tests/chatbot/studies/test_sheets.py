@@ -121,6 +121,19 @@ def test_a_correction_replaces_the_rating_and_keeps_its_time(room):
         room.sheets.answer(room.rater(), "s", 1, GOOD)
 
 
+def test_a_skipped_dialogue_keeps_its_own_time_and_gets_none_of_anothers(room):
+    room = room(1)
+    ann = room.rater()
+    for seconds, answer in ((5, Answer(SKIPPED)), (60, GOOD)):
+        room.sheets.show(ann, "s", number := room.sheets.deal(ann, room.study, ""))
+        room.now += seconds
+        room.sheets.answer(ann, "s", number, answer)
+    room.sheets.show(ann, "s", 1)
+    room.now += 2
+    room.sheets.answer(ann, "s", 1, GOOD)
+    assert sorted(r.seconds for r in room.studies.ratings("s")) == [7, 60]
+
+
 def test_skipped_and_flagged_dialogues_go_to_others_until_enough_have_flagged(room):
     room = room(1, wanted=2)
     for state, count in ((SKIPPED, 2), (FLAGGED, 2), (FLAGGED, 2), (RATED, 0)):
