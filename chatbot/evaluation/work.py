@@ -56,8 +56,6 @@ def _segue() -> list[str]:
 def _contents(folder: Path) -> str:
     digest = hashlib.sha256()
     for path in sorted(folder.rglob("*")):
-        if path.is_file() and not {"__pycache__", "checkpoints"} & {
-            *path.relative_to(folder).parts
-        }:
+        if path.is_file() and BY_PRODUCTS.isdisjoint(path.relative_to(folder).parts):
             digest.update(path.read_bytes())
     return digest.hexdigest()

@@ -35,7 +35,8 @@ def test_a_change_is_accurate_only_if_it_names_the_new_entity():
 
 def test_a_model_is_trained_and_scored_the_same_each_time(segue, data, tmp_path):
     model, out = tmp_path / "model", tmp_path / "figures.json"
-    trained = segue("train", "qadpt", "--samples", 32, "--max-steps", 2, "--out", model)
+    briefly = ("--graph", "sample", "--samples", 32, "--max-steps", 2)
+    trained = segue("train", "qadpt", *briefly, "--out", model)
     assert "Dev PPL" in trained.stdout
 
     def score():
@@ -54,6 +55,19 @@ def test_a_model_is_trained_and_scored_the_same_each_time(segue, data, tmp_path)
     pairs = [json.loads(line) for line in out.read_text("utf-8").splitlines()]
     for own, whole in ((pairs[:5], figures), (pairs[5:], figures["whole_graph"])):
         assert geometric_mean(x["ppl"] for x in own) == pytest.approx(whole["ppl"], rel=1e-3)
+
+
+def test_the_shipped_model_is_scored_out_of_the_box_and_needs_no_leak(
+    segue, data, tmp_path, monkeypatch
+):
+    monkeypatch.chdir(tmp_path)
+    words = ("eval", "dykgchat", "--split", "dev", "--limit", 150)
+    figures = json.loads(segue(*words, "--json").stdout)
+    assert figures["training"]["graph"] == "whole"
+    assert figures["whole_graph"]["kw_acc"] > 30
+
+    segue("train", "qadpt", "--samples", 32, "--max-steps", 1, "--width", 16)
+    assert segue(*words[:-1], 2).stdout.startswith("runs/qadpt, trained with")
 
 
 def test_bad_input_is_named(segue, data, tmp_path):
