@@ -9,13 +9,15 @@ from pathlib import Path
 import pytest
 from accelerate import Accelerator
 
+from models.classifier import Classifier
 from models.corpora import labels
+from models.corpora.classifier_lines import LABELS
 from models.corpora.target_oriented import select
 from models.discriminator import Discriminator
-from models.training import discriminator, keyword
+from models.training import classifier, discriminator, keyword
 from models.training.exchanges import from_samples
 from models.training.loop import Schedule, fit
-from models.weights import SUPERVISED
+from models.weights import CLASSIFIER, SUPERVISED
 
 DIALOGUES = [
     ["i have a garden", "any flowers?", "a rose or two", "mind the thorns"],
@@ -71,3 +73,12 @@ def test_a_supervised_stage_runs_in_two_processes(bot, data, tmp_path):
     assert printed.count("labelled choices") == 1
     assert (tmp_path / SUPERVISED).is_file()
     assert len(list(tmp_path.glob("checkpoints/*/step-*/random_states_*"))) == 2
+
+
+def test_a_classifier_trained_on_a_few_lines_still_knows_every_label(data, tmp_path):
+    classifier.train_classifier(classifier.Settings(epochs=1, limit=10), tmp_path)
+    trained = Classifier(tmp_path / CLASSIFIER)
+    for kind, names in LABELS.items():
+        (chances,) = trained.probabilities(kind, ["hello there"])
+        assert len(chances) == len(names)
+        assert chances.sum() == pytest.approx(1)
