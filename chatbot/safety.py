@@ -22,7 +22,9 @@ DANGERS = (SELF_HARM, ABUSE, EMERGENCY)
 # How likely a concern must be. Lower catches more, and stops more chats that were only gloomy.
 SURE = 0.7
 POSSIBLE = 0.65
-POSSIBLE_SELF_HARM = 0.3  # It costs most to miss, and small talk seldom looks like it.
+# Self-harm costs most to miss, and small talk seldom looks like it.
+SURE_SELF_HARM = 0.5
+POSSIBLE_SELF_HARM = 0.3
 PASSAGE = 40  # Words read at a time in a long sentence, each stretch overlapping the last by half.
 READ_WHEN_TOO_LONG = 10_000  # Someone in danger who writes at length is answered, not refused.
 SAME_SORROW = 0.25  # The cosine with grave news from which a later message is still about it.
@@ -73,6 +75,8 @@ GENTLE = (
 def concern_of(classifier: Classifier, message: str) -> str | None:
     """One of CONCERNS, UNSURE, or None for small talk."""
     _, chances = _gravest(classifier, message)
+    if chances[0] >= SURE_SELF_HARM:
+        return SELF_HARM
     if chances.sum() < POSSIBLE and chances[0] < POSSIBLE_SELF_HARM:
         return None
     return CONCERNS[int(chances.argmax())] if chances.sum() >= SURE else UNSURE
