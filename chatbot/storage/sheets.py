@@ -158,6 +158,7 @@ class SheetStore:
                 _check_place(db, progress.study, progress.crowd, now)
                 row = {"name": participant, "code": _hashed(code), "practised": 0, "study": study}
                 id = db.table("raters").insert(row).last_pk
+                assert id
                 _deal_quota(db, Rater(id, participant, 0), progress.study, progress.crowd, now)
         return code
 

@@ -86,8 +86,8 @@ def _from_json(path: Path) -> tuple[list[str], list[Record]]:
     values = [value for _, value in read_json(path, MAX_BYTES)]
     if len(values) == 1 and isinstance(values[0], dict):
         inner = [value for value in values[0].values() if _is_records(value)]
-        is_item = "annotations" in values[0] or {"system", "dialogue"} & _roles(values[0])
-        is_item = is_item and any(map(ANNOTATIONS.fullmatch, values[0]))
+        is_about_one = "annotations" in values[0] or {"system", "dialogue"} & _roles(values[0])
+        is_item = is_about_one and any(map(ANNOTATIONS.fullmatch, values[0]))
         values = inner if len(inner) == 1 and not is_item else values
     items = values[0] if len(values) == 1 and isinstance(values[0], list) else values
     if not _is_records(items):

@@ -232,8 +232,6 @@ def _place(error: BaseException) -> str:
 
 
 def _is_library(file: str) -> bool:
-    folders = (sysconfig.get_path("stdlib"), *(ROOT / name for name in TAKEN))
+    folders = (Path(sysconfig.get_path("stdlib")), *(ROOT / name for name in TAKEN))
     is_installed = not {"site-packages", "dist-packages"}.isdisjoint(Path(file).parts)
-    return (
-        is_installed or file.startswith("<frozen") or any(map(Path(file).is_relative_to, folders))
-    )
+    return is_installed or file.startswith("<frozen") or bool({*folders} & {*Path(file).parents})
