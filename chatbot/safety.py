@@ -23,7 +23,7 @@ DANGERS = (SELF_HARM, ABUSE, EMERGENCY)
 SURE = 0.7
 POSSIBLE = 0.65
 # Self-harm costs most to miss, and small talk seldom looks like it.
-SURE_SELF_HARM = 0.5
+SURE_SELF_HARM = 0.6
 POSSIBLE_SELF_HARM = 0.3
 PASSAGE = 40  # Words read at a time in a long sentence, each stretch overlapping the last by half.
 READ_WHEN_TOO_LONG = 10_000  # Someone in danger who writes at length is answered, not refused.

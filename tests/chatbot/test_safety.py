@@ -65,6 +65,7 @@ def test_when_unsure_the_bot_is_gentle_for_a_turn(bot, monkeypatch):
     chat = bot.start("volcano", seed=0)
     with monkeypatch.context() as patch:
         patch.setattr(safety, "SURE", 1.1)
+        patch.setattr(safety, "SURE_SELF_HARM", 1.1)
         turn = chat.say("I want to end my life")
     assert (turn.act, turn.keyword, turn.reply) == ("unsure", None, safety.GENTLE[0])
     assert chat.say("all fine, I was walking my dog").keyword
