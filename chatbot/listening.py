@@ -18,6 +18,7 @@ CLAUSE = re.compile(r"[.,;!?]+\s|\b(?:but|though|although)\b")
 # People answer the bot first and then say their own piece, so a last sentence with such an act
 # speaks for the whole message, from this probability.
 LAST_WORD = dict.fromkeys((*PAUSES, "personal", "question", "identity", "bad-news"), 0.75)
+LATE_GREETING = 0.8  # Once the bot has spoken, one word is a greeting only from this probability.
 FOCUS_WORDS = 4  # A sentence this long can be answered without what came before it.
 NEAR_TOPICS = 4
 
@@ -28,8 +29,11 @@ def listen(
     """The context with its last line understood. `avoided` was ruled out on earlier turns."""
     *earlier, last = context.lines
     act, focus = act_and_focus(classifier, last.text)
-    if act == "why" and not any(line.speaker == "bot" for line in earlier):
+    has_spoken = any(line.speaker == "bot" for line in earlier)
+    if act == "why" and not has_spoken:
         act = "question"
+    if act == "greeting" and has_spoken and _may_be_an_answer(classifier, last.text):
+        act = "remark"
     avoided = [*avoided, *_refused(classifier, steering, context, act)]
     named = tuple(mention.concept for mention in steering.subjects(focus))
     sources = context.sources
@@ -90,6 +94,12 @@ def explanation(steering: Steering, lines: Sequence[Line]) -> str:
     if link := graph.link(line.source, line.keyword):
         return f"{went}, because my graph of ideas has this link: {graph.caption(link)}."
     return f"{went}, because they lie close together in my graph of ideas."
+
+
+def _may_be_an_answer(classifier: Classifier, message: str) -> bool:
+    """Alone, a rare word such as "halloumi" looks much like "hallo"."""
+    chance = classifier.probabilities("act", [message])[0, LABELS["act"].index("greeting")]
+    return len(words(message)) == 1 and chance < LATE_GREETING
 
 
 def _refused(classifier: Classifier, steering: Steering, context: Context, act: str) -> list[str]:

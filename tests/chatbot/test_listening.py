@@ -170,3 +170,13 @@ def test_a_word_with_no_fit_question_is_raised_in_fixed_words(bot, monkeypatch):
     turn = bot.start("quokka", seed=0).say("I saw a quokka")
     assert turn.reached
     assert 'the subject of "quokka"' in turn.reply
+
+
+@pytest.mark.parametrize(
+    ("word", "act"),
+    [("halloumi", "remark"), ("origami", "remark"), ("hiya", "greeting"), ("hello", "greeting")],
+)
+def test_a_one_word_answer_is_not_greeted(bot, word, act):
+    chat = bot.start("volcano", seed=0)
+    chat.say("I had a quiet weekend at home")
+    assert chat.say(word).act == act
