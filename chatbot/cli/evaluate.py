@@ -366,9 +366,9 @@ def dykgchat(
 ) -> None:
     """Score Qadpt or TAware on DyKgChat, with the whole graph and with each pair's own."""
     from chatbot.evaluation.dykgchat import pair_scores, run_dykgchat
-    from models.qadpt.run import SHIPPED_RUN
+    from models.qadpt.run import SETTINGS, SHIPPED_RUN
 
-    model = model or (QADPT_RUN if QADPT_RUN.exists() else SHIPPED_RUN)
+    model = model or (QADPT_RUN if (QADPT_RUN / SETTINGS).exists() else SHIPPED_RUN)
     report = run_dykgchat(model, split, limit, seed, examples)
     write_lines(pair_scores(model, split, limit), scores)
     if out:

@@ -59,7 +59,7 @@ def run_otters(settings: Settings, split: str, work: Work) -> list[Result]:
     accelerator, graph, encoder = one_process(), Graph.load(), Encoder()
     training, tested = (otters_pairs(name)[: settings.limit] for name in ("train", split))
     seed, runs, prompter = settings.seed, work.folder, Prompter(graph.kind)
-    rank = partial(_rank, accelerator, graph, encoder, training, tested, seed, runs)
+    rank = partial(_rank, accelerator, graph, encoder, training, tested, seed, runs / split)
     ranked = {
         name: work.once(f"keywords-{figures.key_of(name)}-{split}", partial(rank, name))
         for name in PLANNERS

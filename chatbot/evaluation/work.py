@@ -2,19 +2,21 @@
 
 import hashlib
 import json
+import re
+import sys
 from collections.abc import Callable
 from functools import cache
 from pathlib import Path
 from typing import Any
 
-from filelock import FileLock
+from filelock import AcquireReturnProxy, FileLock, Timeout
 from tqdm import tqdm
 
 import chatbot
 import kg
 import models
 
-BY_PRODUCTS = {"__pycache__", "checkpoints"}
+BY_PRODUCT = re.compile(r"__pycache__|checkpoints|\..*|.*~")
 
 
 class Work:
@@ -35,7 +37,7 @@ class Work:
     def each(self, name: str, count: int, make: Callable[[int], Any], title: str = "") -> list[Any]:
         """`make(0)` to `make(count - 1)`, a line each in NAME.jsonl. With a title, shows a bar."""
         path = self.folder / f"{name}.jsonl"
-        with FileLock(path.with_suffix(".lock")), path.open("a+b") as file:
+        with _locked(path), path.open("a+b") as file:
             file.seek(0)
             *lines, torn = file.read().split(b"\n")
             file.truncate(file.tell() - len(torn))
@@ -47,6 +49,15 @@ class Work:
         return [json.loads(line) for line in lines[:count]]
 
 
+def _locked(path: Path) -> AcquireReturnProxy:
+    lock = FileLock(path.with_suffix(".lock"))
+    try:
+        return lock.acquire(timeout=0)
+    except Timeout:
+        print(f"Another run is making {path.stem}, so this one waits for it.", file=sys.stderr)
+        return lock.acquire()
+
+
 @cache
 def _segue() -> list[str]:
     """The shipped graph and weights lie in the packages too."""
@@ -54,8 +65,10 @@ def _segue() -> list[str]:
 
 
 def _contents(folder: Path) -> str:
+    """Without what running or editing leaves behind."""
     digest = hashlib.sha256()
     for path in sorted(folder.rglob("*")):
-        if path.is_file() and BY_PRODUCTS.isdisjoint(path.relative_to(folder).parts):
-            digest.update(path.read_bytes())
+        name = path.relative_to(folder)
+        if path.is_file() and not any(map(BY_PRODUCT.fullmatch, name.parts)):
+            digest.update(name.as_posix().encode() + path.read_bytes())
     return digest.hexdigest()

@@ -61,6 +61,7 @@ def test_the_shipped_model_is_scored_out_of_the_box_and_needs_no_leak(
     segue, data, tmp_path, monkeypatch
 ):
     monkeypatch.chdir(tmp_path)
+    (tmp_path / "runs/qadpt/checkpoints").mkdir(parents=True)  # As a stopped training leaves it.
     words = ("eval", "dykgchat", "--split", "dev", "--limit", 150)
     figures = json.loads(segue(*words, "--json").stdout)
     assert figures["training"]["graph"] == "whole"

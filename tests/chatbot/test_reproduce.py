@@ -65,7 +65,7 @@ def test_hgzhz_leads_with_the_whole_graph_and_trains_nothing_twice(
     segue, data, tmp_path, monkeypatch, paper, ours, theirs, kw_acc
 ):
     system = getattr(qadpt, paper.upper())[ours]
-    narrow = replace(system, settings=replace(system.settings, width=16))
+    narrow = replace(system, settings=replace(system.settings, width=16), whole_width=16)
     monkeypatch.setattr(qadpt, paper.upper(), {ours: narrow})
     monkeypatch.setattr(qadpt, "QUICK_STEPS", 1)
     monkeypatch.setattr(qadpt, "QUICK_PAIRS", 20)

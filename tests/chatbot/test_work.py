@@ -47,3 +47,7 @@ def test_other_options_or_weights_never_get_old_results(tmp_path):
     assert [result(0, "a"), result(0, "b"), result(1, "c")] == ["a", "a", "c"]
     (weights / "policy.safetensors").write_bytes(b"other")
     assert result(0, "d") == "d"
+    (weights / ".DS_Store").write_bytes(b"a file browser's")
+    assert result(0, "e") == "d"
+    (weights / "policy.safetensors").rename(weights / "policy.safetensors.off")
+    assert result(0, "f") == "f"

@@ -13,12 +13,14 @@ from chatbot.evaluation.figures import number
 from chatbot.evaluation.papers.table import Table
 from chatbot.evaluation.work import Work
 from models.device import working_device
+from models.qadpt.model import WIDTH
 from models.qadpt.run import Settings, load_run
 from models.training.qadpt import train_qadpt
 
 QUICK_STEPS = 60
 QUICK_PAIRS = 150
 FEW = 300
+SHIPPED_WIDTH = 128
 MEASURES = {
     "KW-Acc": "kw_acc",
     "KW R": "kw_generic_recall",
@@ -44,6 +46,8 @@ class System:
     published: str
     with_few: str = ""
     """PPL, BLEU-2 and Dist-2, as published for FEW training pairs."""
+    whole_width: int = WIDTH
+    """Of the model for the whole graph."""
 
 
 DYKGCHAT = {
@@ -70,8 +74,11 @@ ADML = {
         "ADML",
         "59.37 40.37 34.15 47.82 90.07 14.95 82.49 .031 .157 .312 .415",
         "1206 12.93 .167",
+        SHIPPED_WIDTH,
     ),
-    "weighed, plain": System(Settings("plain"), "Qadpt +multi", QADPT_MULTI, "15241 19.35 .716"),
+    "weighed, plain": System(
+        Settings("plain"), "Qadpt +multi", QADPT_MULTI, "15241 19.35 .716", SHIPPED_WIDTH
+    ),
 }
 
 
@@ -83,7 +90,8 @@ def hgzhz_tables(
 
     whole = Table("whole_graph", "With the whole graph, which no paper reports", list(MEASURES))
     for name, system in systems.items():
-        whole.add_ours(name, scored(system, graph="whole"))
+        width = system.whole_width
+        whole.add_ours(f"{name}, {width} wide", scored(system, graph="whole", width=width))
     yield whole
 
     title = "With each pair's own graph, as published, which leaks the reply's entities"
